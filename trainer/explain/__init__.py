@@ -1,0 +1,1 @@
+"""Show what a model looks at, and train the wrong reasons out."""
