@@ -1,0 +1,1 @@
+"""Runs on the vehicle and on the ecologist's laptop, without torch."""

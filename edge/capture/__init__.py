@@ -1,0 +1,1 @@
+"""When to fire, the running daemon and its health; card import."""

@@ -1,0 +1,32 @@
+"""The table of `edge` commands."""
+
+from edge.cli.lazy import Command, Group, build
+
+SURVEY = Group(
+    "Capture, import, score and look after surveys.",
+    {
+        "start": Command("edge.cli.start:start", "Fire the camera along a drive, and score the frames."),
+        "stop": Command("edge.cli.stop:stop", "Stop a running survey cleanly."),
+        "import": Command("edge.cli.card:import_card", "Add a folder of pictures to a survey."),
+        "score": Command("edge.cli.score:score", "Score the frames that have no score yet."),
+        "status": Command("edge.cli.survey:status", "Count a survey's frames, flags and backlog."),
+        "list": Command("edge.cli.survey:list_surveys", "List the surveys under a folder."),
+        "check": Command("edge.cli.survey:check", "Verify every file and row of a survey."),
+        "offload": Command("edge.cli.survey:offload", "Copy a survey to another disk, verified."),
+    },
+)
+
+EDGE = Group(
+    "Survey verges for invasive plants. Try: edge survey start --demo",
+    {
+        "survey": SURVEY,
+        "doctor": Command("edge.cli.doctor:doctor", "Check the rig before setting off."),
+        "track": Command("edge.cli.track:track", "Print the fixes of an NMEA log or GPX file as CSV."),
+        "review": Command("edge.cli.review:review", "Review flagged stands in the browser."),
+        "export": Command("edge.cli.export:export", "Write frames, stands, coverage or labels to a file."),
+        "report": Command("edge.cli.report:report", "Write a printable report for the client."),
+        "stress": Command("edge.cli.stress:stress", "Predict leaf temperature from hyperspectral cubes."),
+    },
+)
+
+app = build(EDGE)

@@ -1,0 +1,1 @@
+"""Cameras and GPS receivers, and their simulated twins."""

@@ -1,0 +1,1 @@
+"""Stands, coverage, audit and change, derived from surveys."""

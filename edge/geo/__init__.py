@@ -1,0 +1,1 @@
+"""Fixes, distances and tracks."""

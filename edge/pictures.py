@@ -1,0 +1,151 @@
+"""Finding pictures, and decoding them upright, checked and no larger than needed."""
+
+import base64
+import io
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, JpegImagePlugin
+
+from edge.errors import UserError
+
+Pixels: TypeAlias = NDArray[np.uint8]  # rows x columns x RGB, upright
+
+JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe"})
+PICTURE_SUFFIXES = JPEG_SUFFIXES | {".png", ".tif", ".tiff", ".webp", ".bmp"}
+RAW_SUFFIXES = frozenset(f".{name}" for name in "cr2 cr3 crw nef nrw arw raf orf rw2 pef dng srw".split())  # noqa: SIM905
+PICTURE_LIMIT_MB = 500
+PICTURE_LIMIT_MP = 160
+REDUCED = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
+
+Image.MAX_IMAGE_PIXELS = None  # PICTURE_LIMIT_MP takes its place, with a message that says what to do
+
+
+class BadPictureError(UserError):
+    """The file is cut short, is not a picture, or is past the limits."""
+
+
+@dataclass(frozen=True)
+class Header:
+    width: int  # upright
+    height: int
+    orientation: int  # EXIF's 1 to 8
+    is_jpeg: bool
+
+
+def find_pictures(folder: Path, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> list[Path]:
+    """Pictures at any depth, in natural order, without hidden files such as macOS's `._` twins."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Give the folder that holds the pictures.")
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX", "$RECYCLE"))]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        found += (path for path in paths if path.suffix.lower() in suffixes)
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(20), path.as_posix()))
+
+
+def read_header(source: Path | bytes) -> Header:
+    """A picture's upright size, without decoding it."""
+    with open_header(source) as picture:
+        # The base class reads only what precedes the pixels; PNG's own method would decode them.
+        orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
+        orientation = orientation if orientation in range(1, 9) else 1
+        width, height = picture.size[::-1] if orientation >= 5 and picture.format != "TIFF" else picture.size
+        return Header(width, height, orientation, isinstance(picture, JpegImagePlugin.JpegImageFile))
+
+
+def open_header(source: Path | bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+    except (OSError, ValueError, SyntaxError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise BadPictureError(f"{_name(source)} is not a JPEG or other readable picture.") from None
+
+
+def decode(source: Path | bytes, at_least: tuple[int, int] | None = None) -> Pixels:
+    """Upright RGB. A JPEG is reduced while decoding, as far as keeps the upright (width, height) given."""
+    data = source if isinstance(source, bytes) else read_picture_file(source)
+    try:
+        return _decode(data, at_least)
+    except BadPictureError as error:
+        raise BadPictureError(str(error).replace(_name(data), _name(source), 1)) from None
+
+
+def read_picture_file(path: Path) -> bytes:
+    if path.stat().st_size > PICTURE_LIMIT_MB * 1e6:
+        raise BadPictureError(f"{path} is over the limit of {PICTURE_LIMIT_MB} MB for a picture.")
+    return path.read_bytes()
+
+
+def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    """To (width, height), with every pixel contributing."""
+    # Area averaging is quick only by whole factors, and bilinear misses no pixel down to half size.
+    while pixels.shape[1] > 2 * size[0] or pixels.shape[0] > 2 * size[1]:
+        fx, fy = (0.5 if have > 2 * want else 1 for have, want in zip(pixels.shape[1::-1], size, strict=True))
+        pixels = cast(Pixels, cv2.resize(pixels, None, fx=fx, fy=fy, interpolation=cv2.INTER_LINEAR))
+    return cast(Pixels, cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
+
+
+def shrink(pixels: Pixels, longest: int) -> Pixels:
+    """With neither side over `longest`."""
+    scale = longest / max(pixels.shape[:2])
+    if scale >= 1:
+        return pixels
+    return resize(pixels, (max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))))
+
+
+def encode(pixels: Pixels, suffix: str = ".jpg", quality: int = 88) -> bytes:
+    """RGB or grey pixels as a .jpg or .png file."""
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return cv2.imencode(suffix, bgr, [cv2.IMWRITE_JPEG_QUALITY, quality] * (suffix == ".jpg"))[1].tobytes()
+
+
+def picture_uri(pixels: Pixels) -> str:
+    """For a page that holds its own pictures."""
+    return data_uri(encode(pixels), "image/jpeg")
+
+
+def data_uri(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def _decode(data: bytes, at_least: tuple[int, int] | None) -> Pixels:
+    header = read_header(data)
+    if header.width * header.height > PICTURE_LIMIT_MP * 1e6:
+        raise BadPictureError(
+            f"{_name(data)} is {header.width}x{header.height}, over the limit of {PICTURE_LIMIT_MP} MP."
+        )
+    flags = cv2.IMREAD_COLOR_RGB
+    if at_least and header.is_jpeg:
+        room = min(header.width / at_least[0], header.height / at_least[1])
+        flags |= next((flag for factor, flag in REDUCED.items() if factor <= room), 0)
+    whole = not header.is_jpeg or _has_end_marker(data)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if whole else None
+    if pixels is None:
+        raise BadPictureError(f"{_name(data)} is cut short or damaged.")
+    return cast(Pixels, pixels)
+
+
+def _has_end_marker(jpeg: bytes) -> bool:
+    """Decoders accept a cut JPEG padded with zeros. The marker may be followed by a maker's trailer."""
+    position = 2
+    while jpeg[position : position + 1] == b"\xff" and jpeg[position + 1 : position + 2] != b"\xda":
+        fill = jpeg[position + 1 : position + 2] == b"\xff"  # else a segment, such as the EXIF thumbnail's
+        position += 1 if fill else 2 + int.from_bytes(jpeg[position + 2 : position + 4])
+    return jpeg.rfind(b"\xff\xd9", position) > 0
+
+
+def _name(source: Path | bytes) -> str:
+    return "The file" if isinstance(source, bytes) else str(source)

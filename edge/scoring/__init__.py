@@ -1,0 +1,1 @@
+"""JPEG to patches to scores."""

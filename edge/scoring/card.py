@@ -1,0 +1,84 @@
+"""The card of a patch model: everything that `edge` knows about it."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from edge.modelfile import Card
+from edge.scoring.grid import GRID
+from edge.scoring.rules import FrameRule
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+
+class Species(Part):
+    name: str = Field(min_length=1)
+    scientific_name: str | None = None
+    rule: FrameRule
+    threshold: float = Field(ge=0, le=1)  # a frame is flagged at or above it
+    patch_threshold: float = Field(ge=0, le=1)
+    calibration: tuple[float, float] = (1.0, 0.0)  # scale and shift of the logit; the graph applies them
+
+
+class TrainingSet(Part):
+    name: str
+    pictures: int
+    credit: str = ""
+
+
+class Result(Part):
+    """A measured figure. A rate has its counts."""
+
+    name: str
+    value: float
+    hits: int | None = None
+    total: int | None = None
+
+
+class SelfTest(Part):
+    """What the model gave for `model.self_test_frame` where it was exported."""
+
+    scores: list[list[float]]  # patch, species
+    tolerance: float = 0.05
+
+
+class PatchCard(Card):
+    kind: Literal["patch"] = "patch"
+    name: str
+    summary: str  # one line, shown at every start: what it knows, and what it was trained on
+    species: list[Species] = Field(min_length=1)
+    grid: Literal[4] = 4
+    patch_width: int = Field(ge=8, le=2048)
+    patch_height: int = Field(ge=8, le=2048)
+    turns: bool = False  # the graph also takes patches with their sides swapped, for portrait frames
+    simulated: bool = False  # trained on drawn scenes
+    backbone: str = ""
+    recall: float | None = None  # what the thresholds were set for
+    vegetation_classes: list[str] = []
+    training: list[TrainingSet] = []
+    seen: list[str] = []  # fingerprints of the pictures that training and calibration used
+    tuning: list[str] = []
+    results: list[Result] = []
+    limits: list[str] = []
+    self_test: SelfTest | None = None
+
+    @property
+    def species_names(self) -> list[str]:
+        return [species.name for species in self.species]
+
+    def frame_size(self, width: int, height: int) -> tuple[int, int]:
+        """The (width, height) that an upright picture of this size is brought to before it is cut."""
+        size = GRID * self.patch_width, GRID * self.patch_height
+        return (size[1], size[0]) if self.turns and (height > width) != (size[1] > size[0]) else size
+
+    def frame_scores(self, patch_scores: ArrayLike) -> NDArray[np.float64]:
+        """[..., patches, species] to [..., species]."""
+        scores = np.asarray(patch_scores)
+        return np.stack([kind.rule.apply(scores[..., n]) for n, kind in enumerate(self.species)], axis=-1)
+
+    def flags(self, frame_scores: ArrayLike) -> NDArray[np.bool_]:
+        return np.asarray(frame_scores) >= np.array([species.threshold for species in self.species])

@@ -1,0 +1,1 @@
+"""Hyperspectral cubes, predicted leaf temperature and stress."""

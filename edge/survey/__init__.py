@@ -1,0 +1,1 @@
+"""The survey folder and all of its SQL."""

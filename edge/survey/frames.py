@@ -1,0 +1,160 @@
+"""Frames and their files. A file is on the disk before any row names it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import PurePosixPath
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import UserError
+from edge.files import checksum, write_durably
+from edge.geo.distance import Floats
+from edge.geo.track import Position
+from edge.pictures import RAW_SUFFIXES
+from edge.survey.folder import Survey
+
+Condition = Literal["good", "blurred", "black", "blown", "repeated", "unreadable"]
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    path: str  # relative to the survey, with forward slashes
+    source: str  # its name on the camera
+    size: int
+    checksum: str
+
+    @property
+    def is_raw(self) -> bool:
+        return PurePosixPath(self.path).suffix.lower() in RAW_SUFFIXES
+
+
+@dataclass(frozen=True)
+class Frame:
+    id: int
+    mount: int
+    path: str
+    source: str
+    clock_s: float | None
+    time_s: float | None
+    lat: float | None
+    lon: float | None
+    speed_mps: float | None
+    heading_deg: float | None
+    position_quality: str | None
+    uncertainty_m: float | None
+    condition: Condition | None  # only a good frame counts as surveyed
+    problem: str | None
+    width: int | None
+    height: int | None
+
+
+@dataclass(frozen=True)
+class FrameColumns:
+    """Every frame in id order. An unknown number is NaN, and unknown text is empty."""
+
+    id: NDArray[np.int64]
+    mount: NDArray[np.int64]
+    time_s: Floats
+    lat: Floats
+    lon: Floats
+    speed_mps: Floats
+    heading_deg: Floats
+    uncertainty_m: Floats
+    source: NDArray[np.object_]
+    position_quality: NDArray[np.object_]
+    condition: NDArray[np.object_]
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+
+FRAME_COLUMNS = ", ".join(field.name for field in fields(Frame))
+
+
+def portable_name(name: str) -> str:
+    """A file name that exFAT and Windows accept, when it follows a prefix of ours."""
+    path = PurePosixPath(re.sub(r"[^A-Za-z0-9._-]", "_", name).rstrip("."))
+    return path.stem[:80] + path.suffix[:10]
+
+
+def store_file(survey: Survey, path: str, source: str, data: bytes) -> StoredFile:
+    write_durably(survey.file(path), data)
+    return StoredFile(path, source, len(data), checksum(data))
+
+
+def add_frame(
+    survey: Survey, mount: int, file: StoredFile, *, clock_s: float | None = None, time_s: float | None = None
+) -> int:
+    with survey.writing():
+        frame = survey.insert(
+            "frames", mount=mount, path=file.path, source=file.source, clock_s=clock_s, time_s=time_s
+        )
+        survey.insert("files", path=file.path, frame=frame, size=file.size, checksum=file.checksum)
+    return frame
+
+
+def add_companion(survey: Survey, frame: int, file: StoredFile) -> None:
+    """The other half of a RAW+JPEG pair. Whichever came first, the JPEG is the one scored and shown."""
+    with survey.writing() as db:
+        survey.insert("files", path=file.path, frame=frame, size=file.size, checksum=file.checksum)
+        if not file.is_raw:
+            db.conn.execute(
+                "UPDATE frames SET path = ?, source = ?, condition = NULL, problem = NULL WHERE id = ?",
+                (file.path, file.source, frame),
+            )
+
+
+def place_frame(survey: Survey, frame: int, time_s: float | None, position: Position | None) -> None:
+    """Settle a frame's time, and its position or the lack of one."""
+    columns = tuple(vars(position).values()) if position else (None,) * len(fields(Position))
+    with survey.writing() as db:
+        db.conn.execute(
+            "UPDATE frames SET placed = 1, time_s = ?, lat = ?, lon = ?, speed_mps = ?, heading_deg = ?, "
+            "position_quality = ?, uncertainty_m = ? WHERE id = ?",
+            (time_s, *columns, frame),
+        )
+
+
+def select_frames(survey: Survey, clause: str, *values: object) -> list[Frame]:
+    """For this package's queries."""
+    return [Frame(*row) for row in survey.rows(f"SELECT {FRAME_COLUMNS} FROM frames {clause}", *values)]
+
+
+def read_frame(survey: Survey, frame: int) -> Frame:
+    if found := select_frames(survey, "WHERE id = ?", frame):
+        return found[0]
+    raise UserError(f"{survey.name} has no frame {frame}.")
+
+
+def read_frames(survey: Survey) -> list[Frame]:
+    return select_frames(survey, "ORDER BY id")
+
+
+def unplaced_frames(survey: Survey) -> list[Frame]:
+    return select_frames(survey, "WHERE NOT placed ORDER BY id")
+
+
+def latest_frames(survey: Survey, count: int) -> list[Frame]:
+    """Newest first."""
+    return select_frames(survey, "ORDER BY id DESC LIMIT ?", count)
+
+
+def read_files(survey: Survey) -> dict[str, tuple[int, StoredFile]]:
+    """Each stored file and its frame, by path."""
+    rows = survey.rows(
+        "SELECT frame, files.path, source, size, checksum FROM files JOIN frames ON frames.id = frame"
+    )
+    return {row[1]: (row[0], StoredFile(*row[1:])) for row in rows}
+
+
+def read_frame_columns(survey: Survey) -> FrameColumns:
+    rows = survey.rows(
+        "SELECT id, mount, time_s, lat, lon, speed_mps, heading_deg, uncertainty_m, source, "
+        "ifnull(position_quality, ''), ifnull(condition, '') FROM frames ORDER BY id"
+    )
+    types: Sequence[type] = [np.int64] * 2 + [np.float64] * 6 + [object] * 3
+    columns = zip(*rows, strict=True) if rows else [()] * len(types)
+    return FrameColumns(*(np.array(column, dtype) for column, dtype in zip(columns, types, strict=True)))

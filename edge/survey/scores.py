@@ -1,0 +1,122 @@
+"""Stored patch scores, keyed by the model's checksum. A frame with no score is the scorer's queue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.files import write_durably
+from edge.survey.folder import MODELS, Survey
+from edge.survey.frames import Condition, Frame, select_frames
+
+UNSCORED = "condition IS NOT 'unreadable' AND NOT EXISTS (SELECT 1 FROM scores WHERE model = ? AND frame = frames.id)"
+
+
+@dataclass(frozen=True)
+class PatchOutputs:
+    scores: NDArray[np.float32]  # patch, species
+    embedding: NDArray[np.float32] | None = None  # patch, dimension
+    vegetation: NDArray[np.float32] | None = None  # patch, class
+
+
+@dataclass(frozen=True)
+class Look:
+    """What decoding a frame showed."""
+
+    condition: Condition
+    problem: str | None = None
+    width: int | None = None
+    height: int | None = None
+    sharpness: float | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    checksum: str
+    card_json: str
+    path: Path  # the survey's own copy
+
+
+@dataclass(frozen=True)
+class PerPatch:
+    """One value or vector for each patch of some frames, in id order."""
+
+    frame: NDArray[np.int64]
+    values: NDArray[np.float32]  # frame, patch, species or dimension
+
+
+def use_model(survey: Survey, checksum: str, card_json: str, file: Path) -> None:
+    """Show this model's scores from now on. The survey keeps a copy, so it can be resumed anywhere."""
+    path = f"{MODELS}/{checksum}.onnx"
+    if not survey.file(path).is_file():
+        write_durably(survey.file(path), file.read_bytes())
+    with survey.writing() as db:
+        db.conn.execute("INSERT OR IGNORE INTO models VALUES (?, ?, ?)", (checksum, card_json, path))
+        db.conn.execute("UPDATE survey SET model = ?", (checksum,))
+
+
+def current_model(survey: Survey) -> StoredModel | None:
+    rows = survey.rows("SELECT checksum, card, path FROM models JOIN survey ON model = checksum")
+    return next((StoredModel(checksum, card, survey.file(path)) for checksum, card, path in rows), None)
+
+
+def unscored_frames(survey: Survey, model: str, after: int, limit: int) -> list[Frame]:
+    return select_frames(survey, f"WHERE id > ? AND {UNSCORED} ORDER BY id LIMIT ?", after, model, limit)
+
+
+def count_unscored(survey: Survey, model: str, after: int = 0) -> int:
+    return int(survey.value(f"SELECT count(*) FROM frames WHERE id > ? AND {UNSCORED}", after, model))
+
+
+def previous_fingerprint(survey: Survey, frame: Frame) -> str | None:
+    """Of the frame that the same camera took before this one."""
+    found: str | None = survey.value(
+        "SELECT fingerprint FROM frames WHERE mount = ? AND id < ? ORDER BY id DESC LIMIT 1",
+        frame.mount,
+        frame.id,
+    )
+    return found
+
+
+def add_scores(survey: Survey, model: str, frame: Frame, look: Look, outputs: PatchOutputs | None) -> None:
+    with survey.writing() as db:
+        # The path differs if a JPEG has joined its RAW meanwhile; the frame then stays in the queue.
+        marked = db.conn.execute(
+            "UPDATE frames SET condition = ?, problem = ?, width = ?, height = ?, sharpness = ?, fingerprint = ? "
+            "WHERE id = ? AND path = ?",
+            (*vars(look).values(), frame.id, frame.path),
+        )
+        if outputs is None or not marked.rowcount:
+            return
+        key = model, frame.id
+        db.conn.execute(
+            "REPLACE INTO scores VALUES (?, ?, ?)", (*key, outputs.scores.astype("<f4").tobytes())
+        )
+        features = [
+            x if x is None else x.astype("<f2").tobytes() for x in (outputs.embedding, outputs.vegetation)
+        ]
+        if any(features):
+            db.conn.execute("REPLACE INTO features VALUES (?, ?, ?, ?)", (*key, *features))
+
+
+def read_scores(survey: Survey, model: str, first: int = 0, last: int = 2**62) -> PerPatch:
+    sql = "SELECT frame, patches FROM scores WHERE model = ? AND frame BETWEEN ? AND ? ORDER BY frame"
+    return _per_patch(survey.rows(sql, model, first, last), "<f4")
+
+
+def read_features(
+    survey: Survey, model: str, name: Literal["embedding", "vegetation"], first: int = 0, last: int = 2**62
+) -> PerPatch:
+    sql = f"SELECT frame, {name} FROM features WHERE model = ? AND frame BETWEEN ? AND ? AND {name} NOT NULL"
+    return _per_patch(survey.rows(f"{sql} ORDER BY frame", model, first, last), "<f2")
+
+
+def _per_patch(rows: Sequence[tuple[int, bytes]], dtype: str) -> PerPatch:
+    """With no rows the last axis is 0 long, since only the blobs know it."""
+    values = np.frombuffer(b"".join(blob for _, blob in rows), dtype).astype(np.float32)
+    frames = np.array([frame for frame, _ in rows], dtype=np.int64)
+    return PerPatch(frames, values.reshape(len(rows), 16, -1 if rows else 0))

@@ -1,0 +1,1 @@
+"""Local web pages: the review app and the crew's status page, on one guarded server."""

@@ -1,0 +1,1 @@
+"""The `trainer` command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""Labelled pictures: reading them, rasterising their labels and splitting them."""

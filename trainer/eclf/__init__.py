@@ -1,0 +1,1 @@
+"""Explainable classification by latent features: ECLF and ECLF-CS."""

@@ -1,0 +1,1 @@
+"""Leaf temperature from a hyperspectral cube."""
