@@ -1,0 +1,34 @@
+// Requests to the page's own server. A failure throws an Error whose message is fit to show.
+
+/** Adds `params` to a path. Empty values are left out, and arrays repeat their name. */
+export function withQuery(path, params = {}) {
+  const query = new URLSearchParams();
+  for (const [name, values] of Object.entries(params)) {
+    for (const value of [values].flat()) {
+      if (value !== null && value !== undefined && value !== "") query.append(name, value);
+    }
+  }
+  return String(query) ? `${path}?${query}` : path;
+}
+
+/** Like fetch, but any status other than success throws. */
+export async function request(url, options) {
+  let response;
+  try {
+    response = await fetch(url, options);
+  } catch (cause) {
+    throw new Error("vergescan is not answering. Start it again, then retry.", { cause });
+  }
+  if (response.ok) return response;
+  if (response.status >= 500) throw new Error("vergescan hit a fault. Its terminal has details.");
+  throw new Error((await response.json()).error);
+}
+
+export async function get(path, params) {
+  return (await request(withQuery(path, params))).json();
+}
+
+export async function post(path, body = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
