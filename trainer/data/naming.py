@@ -1,0 +1,74 @@
+"""From the class names in a set's files to the species of a model."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from trainer.data.labels import ABSENT, NEGATIVE_CLASS, LabelledSet, SpeciesLabel
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without its letter case and its choice of word separator."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def with_synonyms(found: LabelledSet, synonyms: Mapping[str, str]) -> LabelledSet:
+    """Rename classes, joining those that then share a name. `other` stops being a species."""
+    wanted = {name_key(old): new for old, new in synonyms.items()}
+    sources: dict[str, list[str]] = {}
+    spellings = {NEGATIVE_CLASS: NEGATIVE_CLASS}
+    for old in found.species:
+        new = wanted.get(name_key(old), old)
+        sources.setdefault(spellings.setdefault(name_key(new), new), []).append(old)
+    others = sources.pop(NEGATIVE_CLASS, [])
+    pictures = tuple(
+        replace(picture, labels=_relabel(picture.labels, sources, others)) for picture in found.pictures
+    )
+    now = {old: new for new, olds in sources.items() for old in olds}
+    renamed = {own: now[name] for own, name in found.renamed.items() if name in now}
+    renamed |= {old: new for old, new in now.items() if old not in found.renamed.values()}
+    renamed = {own: new for own, new in renamed.items() if own != new}
+    return replace(found, species=tuple(sources), pictures=pictures, renamed=renamed)
+
+
+def as_species(found: LabelledSet, species: str) -> LabelledSet:
+    """The set as `--species` sees it.
+
+    A set with one class gives that class the name. A set with none is free of the species. A set
+    with several keeps only that one, or, lacking it, stays as it is.
+    """
+    if not found.species:
+        return free_of(found, [species])
+    if len(found.species) == 1:
+        return with_synonyms(found, {found.species[0]: species})
+    if name_key(species) not in map(name_key, found.species):
+        return found
+    return with_synonyms(
+        found,
+        dict.fromkeys(found.species, NEGATIVE_CLASS)
+        | {own: species for own in found.species if name_key(own) == name_key(species)},
+    )
+
+
+def free_of(found: LabelledSet, species: Iterable[str]) -> LabelledSet:
+    labels = dict.fromkeys(species, ABSENT)
+    pictures = tuple(replace(picture, labels=labels) for picture in found.pictures)
+    return replace(found, species=tuple(labels), pictures=pictures)
+
+
+def _relabel(
+    labels: Mapping[str, SpeciesLabel], sources: Mapping[str, Sequence[str]], others: Sequence[str]
+) -> dict[str, SpeciesLabel]:
+    """Boxes of the negative class are known to be clear, even where unboxed areas are unknown."""
+    clear = tuple(region for name in others if name in labels for region in labels[name].plants)
+    relabelled = {}
+    for new, olds in sources.items():
+        parts = [labels[old] for old in olds if old in labels]
+        if parts:
+            relabelled[new] = SpeciesLabel(
+                plants=tuple(region for part in parts for region in part.plants),
+                clear=clear + (parts[0].clear if len(olds) == 1 else ()),
+                complete=len(parts) == len(olds) and all(part.complete for part in parts),
+                somewhere=any(part.somewhere for part in parts),
+            )
+    return relabelled
