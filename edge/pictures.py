@@ -66,6 +66,8 @@ def read_header(source: Path | bytes) -> Header:
 
 
 def open_header(source: Path | bytes) -> Image.Image:
+    if isinstance(source, Path) and source.suffix.lower() in RAW_SUFFIXES:
+        source = read_picture_file(source)
     try:
         return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
     except (OSError, ValueError, SyntaxError) as error:
@@ -86,7 +88,7 @@ def decode(source: Path | bytes, at_least: tuple[int, int] | None = None) -> Pix
 def read_picture_file(path: Path) -> bytes:
     if path.stat().st_size > PICTURE_LIMIT_MB * 1e6:
         raise BadPictureError(f"{path} is over the limit of {PICTURE_LIMIT_MB} MB for a picture.")
-    return path.read_bytes()
+    return _raw_preview(path) if path.suffix.lower() in RAW_SUFFIXES else path.read_bytes()
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
@@ -119,6 +121,20 @@ def picture_uri(pixels: Pixels) -> str:
 
 def data_uri(data: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def _raw_preview(path: Path) -> bytes:
+    """The JPEG that a camera embeds in its RAW file."""
+    import rawpy
+
+    try:
+        with path.open("rb") as file, rawpy.imread(file) as raw:
+            preview = raw.extract_thumb().data
+    except rawpy.LibRawError:
+        preview = None
+    if not isinstance(preview, bytes):
+        raise BadPictureError(f"{path} is a RAW file with no readable preview. Set the camera to JPEG.")
+    return preview
 
 
 def _decode(data: bytes, at_least: tuple[int, int] | None) -> Pixels:

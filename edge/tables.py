@@ -71,9 +71,11 @@ def read_table(path: Path, required: Sequence[str], synonyms: Mapping[str, str] 
     raise UserError(f"{path} has no header line with the columns {', '.join(required)}. Add one.")
 
 
-def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(
+    file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], newline: str = "\r\n"
+) -> None:
     """None is written as empty, and text that a spreadsheet would run gets a leading apostrophe."""
-    writer = csv.writer(file, lineterminator="\r\n")
+    writer = csv.writer(file, lineterminator=newline)
     writer.writerow(header)
     writer.writerows([as_text(cell) if type(cell) is str else cell for cell in row] for row in rows)
 

@@ -66,7 +66,7 @@ class PatchModel:
             found, expected.scores, rtol=0, atol=expected.tolerance
         ):
             raise UserError(
-                f"{self.file.path} does not give the scores on its card for the test frame. The file is damaged, "
+                f"{self.file.path} does not give the scores on its card for the test frame: it is damaged, "
                 "or this processor computes it differently. Copy it again, or export it on this machine."
             )
 

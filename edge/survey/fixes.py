@@ -13,7 +13,8 @@ def add_fixes(
 ) -> None:
     with survey.writing() as db:
         db.conn.executemany(
-            "INSERT INTO fixes (run, clock_s, rejected, time_s, lat, lon, speed_mps, heading_deg, hdop, quality) "
+            "INSERT INTO fixes "
+            "(run, clock_s, rejected, time_s, lat, lon, speed_mps, heading_deg, hdop, quality) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (

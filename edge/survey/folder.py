@@ -68,7 +68,7 @@ class Survey:
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
-        """One transaction, which may be nested. It takes the write lock first, so it waits and never deadlocks."""
+        """One transaction, which may be nested. It takes the write lock first, so it cannot deadlock."""
         db = self.db
         if db.conn.in_transaction:
             yield db

@@ -17,6 +17,7 @@ from edge.pictures import RAW_SUFFIXES
 from edge.survey.folder import Survey
 
 Condition = Literal["good", "blurred", "black", "blown", "repeated", "unreadable"]
+UNSCORABLE = ("black", "blown", "unreadable")  # nothing can be seen, so they get no score
 
 
 @dataclass(frozen=True)

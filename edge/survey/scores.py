@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from edge.files import write_durably
 from edge.survey.folder import MODELS, Survey
-from edge.survey.frames import Condition, Frame, select_frames
+from edge.survey.frames import UNSCORABLE, Condition, Frame, select_frames
 
-UNSCORED = "condition IS NOT 'unreadable' AND NOT EXISTS (SELECT 1 FROM scores WHERE model = ? AND frame = frames.id)"
+UNSCORED = (
+    f"(condition IS NULL OR condition NOT IN {UNSCORABLE}) "
+    "AND NOT EXISTS (SELECT 1 FROM scores WHERE model = ? AND frame = frames.id)"
+)
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,8 @@ def add_scores(survey: Survey, model: str, frame: Frame, look: Look, outputs: Pa
     with survey.writing() as db:
         # The path differs if a JPEG has joined its RAW meanwhile; the frame then stays in the queue.
         marked = db.conn.execute(
-            "UPDATE frames SET condition = ?, problem = ?, width = ?, height = ?, sharpness = ?, fingerprint = ? "
-            "WHERE id = ? AND path = ?",
+            "UPDATE frames SET condition = ?, problem = ?, width = ?, height = ?, sharpness = ?, "
+            "fingerprint = ? WHERE id = ? AND path = ?",
             (*vars(look).values(), frame.id, frame.path),
         )
         if outputs is None or not marked.rowcount:

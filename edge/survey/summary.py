@@ -1,0 +1,28 @@
+"""A survey's counts."""
+
+from dataclasses import dataclass
+
+from edge.survey.folder import Survey
+
+
+@dataclass(frozen=True)
+class Summary:
+    frames: int
+    positioned: int
+    first_s: float | None
+    last_s: float | None
+    runs: int
+    fixes: int
+    stored_bytes: int
+    marked: dict[str, int]  # frames that count as not surveyed, by condition
+
+
+def summarise(survey: Survey) -> Summary:
+    (counts,) = survey.rows(
+        "SELECT count(*), count(lat), min(time_s), max(time_s), (SELECT count(*) FROM runs), "
+        "(SELECT count(*) FROM fixes), (SELECT ifnull(sum(size), 0) FROM files) FROM frames"
+    )
+    marked = survey.rows(
+        "SELECT condition, count(*) FROM frames WHERE condition != 'good' GROUP BY condition"
+    )
+    return Summary(*counts, marked=dict(marked))  # type: ignore[misc]
