@@ -1,19 +1,19 @@
 """Where masks of useless pixels come from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import UserError
+from edge.pictures import Pixels, find_pictures, read_header
+from trainer.data.labels import LabelledPicture
+from trainer.data.regions import MaskFile, paint, read_mask, resize_classes
 from trainer.explain.grabcut import leaf_mask, leaf_rectangle
 
 Mask = NDArray[np.bool_]
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, as fractions of the upright picture."""
+Source = Callable[[LabelledPicture, Pixels], Mask | None]
 
 SOURCES_HELP = (
     "Useless pixels: a folder of PNGs that mirrors DATA; 'boxes' (outside the labelled boxes); "
@@ -21,19 +21,7 @@ SOURCES_HELP = (
     "(outside the leaf's); RIG.png for every picture, or FOLDER=RIG.png for that folder's. "
     "Repeat to combine."
 )
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A picture to be masked: upright RGB at any scale, with what people drew on it."""
-
-    path: Path
-    picture: NDArray[np.uint8]
-    boxes: Sequence[Box] = ()
-    not_this: Sequence[Box] = ()
-
-
-Source = Callable[[Subject], Mask | None]
+SHAPE_TOLERANCE = 0.05
 
 
 class MaskSources:
@@ -43,11 +31,11 @@ class MaskSources:
         self._sources = {name: _source(name, roots) for name in names}
         self._used: set[str] = set()
 
-    def useless(self, subject: Subject) -> Mask:
-        """True on useless pixels, at the size of the subject's picture."""
-        union = np.zeros(subject.picture.shape[:2], dtype=np.bool_)
+    def useless(self, picture: LabelledPicture, pixels: Pixels) -> Mask:
+        """True on useless pixels. `pixels` is the whole upright picture at any size, which the mask takes."""
+        union = np.zeros(pixels.shape[:2], dtype=np.bool_)
         for name, source in self._sources.items():
-            mask = source(subject)
+            mask = source(picture, pixels)
             if mask is not None and mask.any():
                 self._used.add(name)
                 union |= mask
@@ -62,6 +50,8 @@ class MaskSources:
 
 def _source(name: str, roots: Sequence[Path]) -> Source:
     if name in _NAMED:
+        if Path(name).is_dir():
+            raise UserError(f"'{name}' is both a folder and a kind of mask. For the folder, write ./{name}.")
         return _NAMED[name]
     if Path(name).is_dir():
         return _mirror(Path(name), roots)
@@ -75,53 +65,58 @@ def _source(name: str, roots: Sequence[Path]) -> Source:
 
 def _mirror(folder: Path, roots: Sequence[Path]) -> Source:
     files = {
-        path.relative_to(folder).with_suffix("").as_posix(): path
-        for path in folder.rglob("*")
-        if path.suffix.lower() == ".png"
+        path.relative_to(folder).with_suffix("").as_posix().casefold(): path
+        for path in find_pictures(folder, frozenset({".png"}))
     }
 
-    def from_file(subject: Subject) -> Mask | None:
-        for root in roots:
-            if subject.path.is_relative_to(root):
-                inner = subject.path.relative_to(root).with_suffix("").as_posix()
-                if found := files.get(f"{root.name}/{inner}") or files.get(inner):
-                    return _fitted(_read(found), subject)
-        return None
+    def from_file(picture: LabelledPicture, pixels: Pixels) -> Mask | None:
+        file = next(filter(None, map(files.get, _mirrored_names(picture.path, roots))), None)
+        if file is None:
+            return None
+        _check_shape(file, picture.path)
+        return paint([MaskFile(file)], pixels.shape[:2])
 
     return from_file
 
 
-def _rig(file: Path, folder: Path | None) -> Source:
-    region = _read(file)
+def _mirrored_names(picture: Path, roots: Sequence[Path]) -> list[str]:
+    """Where a picture's mask may be, less `.png`: under the set's name or not, with its suffix or not."""
+    return [
+        (prefix / inner).as_posix().casefold()
+        for root in roots
+        if picture.is_relative_to(root)
+        for prefix in (Path(root.resolve().name), Path())
+        for inner in (picture.relative_to(root), picture.relative_to(root).with_suffix(""))
+    ]
 
-    def from_rig(subject: Subject) -> Mask | None:
-        applies = folder is None or subject.path.resolve().is_relative_to(folder)
-        return _fitted(region, subject) if applies else None
+
+def _check_shape(mask: Path, picture: Path) -> None:
+    drawn, upright = read_header(mask), read_header(picture)
+    if abs(np.log(drawn.width * upright.height / (drawn.height * upright.width))) > SHAPE_TOLERANCE:
+        raise UserError(
+            f"The mask {mask} is {drawn.width}x{drawn.height}, but its picture is "
+            f"{upright.width}x{upright.height} when upright. Draw the mask on the upright picture."
+        )
+
+
+def _rig(file: Path, folder: Path | None) -> Source:
+    region = read_mask(file)
+
+    def from_rig(picture: LabelledPicture, pixels: Pixels) -> Mask | None:
+        applies = folder is None or picture.path.parent.resolve().is_relative_to(folder)
+        return resize_classes(region, pixels.shape[:2]) > 0 if applies else None
 
     return from_rig
 
 
-def _read(file: Path) -> Mask:
-    return np.asarray(cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)) > 0
-
-
-def _fitted(mask: Mask, subject: Subject) -> Mask:
-    size = subject.picture.shape[1::-1]
-    return np.asarray(cv2.resize(mask.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0)
-
-
-def _inside(boxes: Sequence[Box], subject: Subject) -> Mask:
-    height, width = subject.picture.shape[:2]
-    mask = np.zeros((height, width), dtype=np.bool_)
-    for box in boxes:
-        left, top, right, bottom = np.rint(np.clip(box, 0, 1) * (width, height, width, height))
-        mask[int(top) : int(bottom), int(left) : int(right)] = True
-    return mask
+def _outside_boxes(picture: LabelledPicture, pixels: Pixels) -> Mask | None:
+    plants = [region for label in picture.labels.values() for region in label.plants]
+    return ~paint(plants, pixels.shape[:2]) if plants else None
 
 
 _NAMED: dict[str, Source] = {
-    "boxes": lambda subject: ~_inside(subject.boxes, subject) if subject.boxes else None,
-    "marks": lambda subject: _inside(subject.not_this, subject),
-    "background": lambda subject: ~leaf_mask(subject.picture),
-    "rectangle": lambda subject: ~leaf_rectangle(subject.picture),
+    "boxes": _outside_boxes,
+    "marks": lambda picture, pixels: paint(picture.useless, pixels.shape[:2]),
+    "background": lambda picture, pixels: ~leaf_mask(pixels),
+    "rectangle": lambda picture, pixels: ~leaf_rectangle(pixels),
 }
