@@ -46,6 +46,14 @@ class SelfTest(Part):
     tolerance: float = 0.05
 
 
+class SecondStageCard(Part):
+    """A model over the stored outputs, kept in the file's metadata. Thresholds apply to its scores."""
+
+    frames_before: int = Field(ge=0, le=32)
+    gap_s: float = Field(gt=0)  # a longer wait between frames starts a new sequence
+    habitats: list[str] = []
+
+
 class PatchCard(Card):
     kind: Literal["patch"] = "patch"
     name: str
@@ -64,6 +72,7 @@ class PatchCard(Card):
     tuning: list[str] = []
     results: list[Result] = []
     limits: list[str] = []
+    second_stage: SecondStageCard | None = None
     self_test: SelfTest | None = None
 
     @property

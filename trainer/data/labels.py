@@ -7,6 +7,7 @@ from pathlib import Path
 from trainer.data.regions import Region
 
 NEGATIVE_CLASS = "other"
+FRAMES_BEFORE = 3
 VEGETATION_CLASSES = ("none", "grass", "low", "high")
 
 
@@ -47,6 +48,9 @@ class LabelledPicture:
     """A mask whose values index VEGETATION_CLASSES."""
     useless: tuple[Region, ...] = ()
     """Parts that a reviewer marked "not this": a model must not lean on them."""
+    earlier: tuple[Path, ...] = ()
+    """The frames that the same camera took just before it, oldest first."""
+    habitat: str | None = None
 
     def label(self, species: str) -> SpeciesLabel:
         return self.labels.get(species, UNKNOWN)

@@ -38,6 +38,11 @@ class Box:
         canvas[_span(self.top, self.bottom, height), _span(self.left, self.right, width)] = 1
 
 
+@dataclass(frozen=True, slots=True)
+class Holding(Box):
+    """A patch labelled as holding the plant somewhere, though perhaps not filled by it."""
+
+
 WHOLE_PICTURE = Box(0.0, 0.0, 1.0, 1.0)
 
 
