@@ -135,9 +135,7 @@ def train(
     model.eval()
 
 
-def _descend(
-    model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, schedule: Schedule
-) -> None:
+def _descend(model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, schedule: Schedule) -> None:
     if not torch.isfinite(loss):
         raise UserError("Training diverged: the loss is no longer finite. Lower the learning rate.")
     optimiser.zero_grad()

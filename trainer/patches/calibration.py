@@ -1,0 +1,111 @@
+"""From a model's logits on validation pictures to probabilities, a frame rule and thresholds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import beta
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from edge.errors import UserError
+from edge.scoring.card import Species
+from edge.scoring.rules import FrameRule, highest, logit, sigmoid
+from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, Truth
+
+RECALL_SLACK = 0.05
+CONFIDENCE = 0.9
+_PLAIN_RULES = (
+    FrameRule(name="top-k", k=2),
+    FrameRule(name="max"),
+    FrameRule(name="top-k", k=4),
+    FrameRule(name="noisy-or"),
+)
+_LEARNT_PATCHES = 4
+_FRAMES_TO_LEARN_RULE = 50
+_CLEAR_AUC_GAIN = 0.005
+
+
+def calibrate(logits: ArrayLike, truths: Sequence[Truth], name: str, recall: float) -> Species:
+    """`logits` is one species' [frames, patches], from pictures that training has not seen."""
+    logits = np.asarray(logits, np.float64)
+    frames = np.array([truth.frame for truth in truths])
+    patches = patch_labels(logits, truths)
+    if not (frames == POSITIVE).any() or not (patches == NEGATIVE).any():
+        raise UserError(
+            f"A threshold for {name} needs validation pictures with it, and pictures or parts of "
+            "pictures without it. Add labelled pictures of both kinds, from several places."
+        )
+    known = patches != UNSURE
+    scale, shift = platt(logits[known], patches[known])
+    scores = sigmoid(scale * logits + shift)
+    rule = choose_rule(scores, frames)
+    return Species(
+        name=name,
+        rule=rule,
+        threshold=threshold_for(rule.apply(scores[frames == POSITIVE]), recall),
+        patch_threshold=threshold_for(scores[patches == POSITIVE], recall),
+        calibration=(scale, shift),
+    )
+
+
+def platt(logits: NDArray[np.float64], labels: NDArray[np.integer]) -> tuple[float, float]:
+    """The scale and shift that make logits into probabilities.
+
+    Platt's softened targets keep the scale finite when the classes do not overlap.
+    """
+    positives = int((labels == POSITIVE).sum())
+    targets = np.where(
+        labels == POSITIVE, (positives + 1) / (positives + 2), 1 / (len(labels) - positives + 2)
+    )
+    both = np.tile(logits, 2)[:, None], np.repeat([1, 0], len(logits))
+    fitted = LogisticRegression(C=100).fit(*both, sample_weight=np.concatenate([targets, 1 - targets]))
+    # A scale below zero would turn the model's ranking upside down on the word of a few pictures.
+    return max(float(fitted.coef_[0, 0]), 0.05), float(fitted.intercept_[0])
+
+
+def choose_rule(scores: NDArray[np.float64], frames: NDArray[np.integer]) -> FrameRule:
+    """The rule that ranks the frames best. A later, less plain rule must be clearly better."""
+    known = frames != UNSURE
+    scores, frames = scores[known], frames[known]
+    fewest = min((frames == POSITIVE).sum(), (frames == NEGATIVE).sum())
+    best = _PLAIN_RULES[0]
+    if fewest == 0:
+        return best
+    learnt = [_learn_rule(scores, frames)] if fewest >= _FRAMES_TO_LEARN_RULE else []
+    for rule in (*_PLAIN_RULES[1:], *learnt):
+        gain = roc_auc_score(frames, rule.apply(scores)) - roc_auc_score(frames, best.apply(scores))
+        if gain > _CLEAR_AUC_GAIN:
+            best = rule
+    return best
+
+
+def threshold_for(positive_scores: ArrayLike, recall: float) -> float:
+    """The highest threshold that should find `recall` of new positives, and very likely almost as many.
+
+    The share of new positives above the k-th lowest of n scores follows Beta(n + 1 - k, k). With few
+    positives this gives a lower threshold than their plain quantile, which would miss too many.
+    """
+    scores = np.sort(np.asarray(positive_scores, np.float64))
+    ranks = np.arange(1, len(scores) + 1)
+    found = beta(len(scores) + 1 - ranks, ranks)
+    safe = (found.mean() >= recall) & (found.sf(recall - RECALL_SLACK) >= CONFIDENCE)
+    rank = max(int(safe.sum()), 1)
+    # Just under the score, which another processor may round down.
+    return float(sigmoid(logit(scores[rank - 1]) - 0.01) * (1 - 1e-6))
+
+
+def patch_labels(logits: NDArray[np.float64], truths: Sequence[Truth]) -> NDArray[np.int8]:
+    """Under a whole-picture label, the highest-scoring patch is taken to hold the plant."""
+    patches = np.stack([truth.patches for truth in truths])
+    for row, row_logits, truth in zip(patches, logits, truths, strict=True):
+        if truth.frame == POSITIVE and POSITIVE not in row:
+            row[np.where(row == UNSURE, row_logits, -np.inf).argmax()] = POSITIVE
+    return patches
+
+
+def _learn_rule(scores: NDArray[np.float64], frames: NDArray[np.integer]) -> FrameRule:
+    fitted = LogisticRegression(C=0.1).fit(logit(highest(scores, _LEARNT_PATCHES)), frames)
+    # No weight is negative: more evidence in a patch never lowers its frame's score.
+    weights = tuple(fitted.coef_[0].clip(min=0).tolist())
+    return FrameRule(name="learnt", weights=weights, bias=float(fitted.intercept_[0]))

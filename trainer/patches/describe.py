@@ -1,0 +1,108 @@
+"""The card of a fitted model: what it learnt from, how it did on validation, and its limits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.modelfile import open_model
+from edge.scoring.card import PatchCard, Result, Species, TrainingSet
+from edge.scoring.rules import FrameRule, sigmoid
+from trainer.data.labels import VEGETATION_CLASSES, LabelledSet
+from trainer.data.truth import NEGATIVE, POSITIVE, Truth
+from trainer.patches.calibration import patch_labels
+from trainer.patches.evaluation.metrics import auc
+from trainer.patches.network import Architecture
+
+FEW_FRAMES = 30
+
+
+@dataclass(frozen=True)
+class Validation:
+    logits: NDArray[np.float32]
+    """The exported graph's, as [pictures, patches, species]."""
+    torch_logits: NDArray[np.float32]
+    truths: Sequence[Sequence[Truth]]
+    """By species, then picture."""
+    quantised: bool
+
+    def patch_auc(self, logits: NDArray[np.float32], species: int) -> float:
+        labels = patch_labels(self.torch_logits[..., species], self.truths[species])
+        return float(auc(logits[..., species].ravel(), labels.ravel()) or 0.0)
+
+    @property
+    def auc_loss(self) -> float:
+        """The most that any species loses in the export."""
+        species = range(len(self.truths))
+        return max(self.patch_auc(self.torch_logits, n) - self.patch_auc(self.logits, n) for n in species)
+
+
+def draft_card(
+    name: str,
+    architecture: Architecture,
+    sets: Sequence[LabelledSet],
+    seen: Sequence[str],
+    start: Path | None,
+) -> PatchCard:
+    """The card before there are thresholds. A model that starts from another inherits its history."""
+    earlier = open_model(start, PatchCard).card if start else None
+    training = [TrainingSet(name=each.name, pictures=len(each.pictures), credit=each.credit) for each in sets]
+    training = (
+        [*(each for each in earlier.training if each not in training), *training] if earlier else training
+    )
+    seen = sorted({*seen, *(earlier.seen if earlier else ())})
+    unset = FrameRule(name="max")
+    return PatchCard(
+        name=name,
+        summary=f"Knows {', '.join(architecture.species)}; learnt from {len(seen):,} pictures.",
+        species=[
+            Species(name=each, rule=unset, threshold=1, patch_threshold=1) for each in architecture.species
+        ],
+        patch_width=architecture.patch_size[0],
+        patch_height=architecture.patch_size[1],
+        turns=architecture.joined,
+        simulated=bool(earlier and earlier.simulated),
+        backbone=architecture.backbone,
+        vegetation_classes=list(VEGETATION_CLASSES) if architecture.vegetation else [],
+        training=training,
+        seen=seen,
+        tuning=[*earlier.tuning, f"Started from the weights of {earlier.name}."] if earlier else [],
+        limits=["Its first layer averages 2x2 pixels, so it sees no finer detail."]
+        * architecture.half_detail,
+    )
+
+
+def finish_card(card: PatchCard, validation: Validation) -> PatchCard:
+    results: list[Result] = []
+    limits = ["Validation figures come from the pictures that set the thresholds. Test on another survey."]
+    for number, species in enumerate(card.species):
+        results += _results(species, number, validation)
+        limits += _limits(species, validation.truths[number])
+    if not validation.quantised:
+        limits.append("It is fp32, and slower, because int8 cost this network more than 0.01 AUC.")
+    return card.model_copy(update={"results": results, "limits": [*limits, *card.limits]})
+
+
+def _results(species: Species, number: int, validation: Validation) -> Iterator[Result]:
+    scale, shift = species.calibration
+    flagged = species.rule.apply(sigmoid(scale * validation.logits[..., number] + shift)) >= species.threshold
+    frames = np.array([truth.frame for truth in validation.truths[number]])
+    prefix = f"{species.name}, validation"
+    for text, kind in (("frames with it flagged", POSITIVE), ("empty frames flagged", NEGATIVE)):
+        if total := int((frames == kind).sum()):
+            hits = int(flagged[frames == kind].sum())
+            yield Result(name=f"{prefix}: {text}", value=hits / total, hits=hits, total=total)
+    for text, logits in (("this file", validation.logits), ("PyTorch fp32", validation.torch_logits)):
+        yield Result(
+            name=f"{prefix}: patch AUC of {text}", value=round(validation.patch_auc(logits, number), 4)
+        )
+
+
+def _limits(species: Species, truths: Sequence[Truth]) -> Iterator[str]:
+    positives = sum(truth.frame == POSITIVE for truth in truths)
+    if positives < FEW_FRAMES:
+        yield f"The threshold for {species.name} rests on only {positives} pictures of it."
+    if not any(truth.frame == NEGATIVE for truth in truths):
+        yield f"No validation picture is free of {species.name}, so its false alarms by frame are unmeasured."

@@ -1,0 +1,95 @@
+"""A trained network as an int8 graph, checked against PyTorch on the validation pictures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+
+from edge import pictures
+from edge.modelfile import open_session
+from edge.progress import Progress
+from edge.scoring.card import PatchCard
+from edge.scoring.grid import PATCHES, cut
+from trainer.data.labels import LabelledPicture
+from trainer.export.quantise import quantise
+from trainer.export.tracing import to_onnx
+from trainer.patches.graph import ScoringGraph
+from trainer.patches.network import EMBEDDING_WIDTH_PER_LEVEL, PatchNetwork
+
+RANGE_PICTURES = 48
+_QUANTISED_SCOPES = ("/backbone/", "/laterals", "/embedders")
+
+
+@dataclass(frozen=True)
+class Exporter:
+    """Runs a network and its graphs on pictures that are cut exactly as `edge` cuts them."""
+
+    network: PatchNetwork
+    card: PatchCard
+    progress: Progress
+
+    def patches(self, labelled: Sequence[LabelledPicture], task: str) -> Iterator[NDArray[np.uint8]]:
+        for done, picture in enumerate(labelled, start=1):
+            header = pictures.read_header(picture.path)
+            size = self.card.frame_size(header.width, header.height)
+            yield cut(pictures.resize(pictures.decode(picture.path, size), size))
+            self.progress(task, done, len(labelled))
+
+    def fp32(self) -> onnx.ModelProto:
+        graph = ScoringGraph(self.network.cpu())
+        example = torch.zeros(PATCHES, self.card.patch_height, self.card.patch_width, 3, dtype=torch.uint8)
+        turning = {"patches": {1: "height", 2: "width"}, "heat": {1: "rows", 2: "columns"}}
+        return to_onnx(graph, {"patches": example}, graph.outputs, turning if self.card.turns else None)
+
+    def int8(self, fp32: onnx.ModelProto, training: Sequence[LabelledPicture]) -> onnx.ModelProto:
+        """Ranges come from whole frames: those of small crops do not fit what scoring sees."""
+        examples = (
+            {"patches": each} for each in self.patches(spread(training, RANGE_PICTURES), "Quantising")
+        )
+        nodes = [node.name for node in fp32.graph.node if node.name.startswith(_QUANTISED_SCOPES)]
+        return quantise(fp32, examples, nodes)
+
+    def graph_logits(
+        self, graph: onnx.ModelProto, labelled: Sequence[LabelledPicture]
+    ) -> NDArray[np.float32]:
+        """[pictures, patches, species]"""
+        session = open_session(graph.SerializeToString(), threads=torch.get_num_threads())
+        inputs = self.patches(labelled, "Validating the export")
+        return np.stack([session.run(["logits"], {"patches": each})[0] for each in inputs])
+
+    @torch.no_grad()
+    def torch_logits(self, labelled: Sequence[LabelledPicture]) -> NDArray[np.float32]:
+        graph, device = ScoringGraph(self.network).eval(), self.network.mean.device
+        inputs = self.patches(labelled, "Validating in PyTorch")
+        return np.stack([graph(torch.from_numpy(each).to(device))[0].cpu().numpy() for each in inputs])
+
+    @torch.no_grad()
+    def fit_embedding(self, training: Sequence[LabelledPicture]) -> None:
+        """Make the embedding the backbone's principal components, which also tell unknown plants apart."""
+        graph, device = ScoringGraph(self.network).eval(), self.network.mean.device
+        samples: list[list[torch.Tensor]] = [[] for _ in self.network.embedders]
+        for patches in self.patches(spread(training, RANGE_PICTURES), "Fitting the embedding"):
+            levels = graph.maps(torch.from_numpy(patches).to(device)).levels
+            for cells, level in zip(samples, levels, strict=True):
+                cells.append(torch.nn.functional.adaptive_avg_pool2d(level, 8)[0].flatten(1).T.cpu())
+        for embedder, cells in zip(self.network.embedders, samples, strict=True):
+            weight, bias = _principal_components(torch.cat(cells))
+            embedder.load_state_dict({"weight": weight[..., None, None], "bias": bias})
+
+
+def spread(labelled: Sequence[LabelledPicture], count: int) -> Sequence[LabelledPicture]:
+    """At most `count` pictures, from all over the list."""
+    return labelled[:: -(-len(labelled) // count)]
+
+
+def _principal_components(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """A linear layer's weight and bias. Half-way whitening keeps the first component from ruling."""
+    variances, axes = torch.linalg.eigh(torch.cov(rows.T.double()))
+    kept = min(EMBEDDING_WIDTH_PER_LEVEL, len(variances))
+    variances = variances.flip(0)[:kept].clamp(min=1e-12)
+    weight = torch.zeros(EMBEDDING_WIDTH_PER_LEVEL, rows.shape[1])
+    weight[:kept] = (axes.flip(1)[:, :kept] / variances**0.25 / variances.sqrt().sum().sqrt()).T
+    return weight, -weight @ rows.mean(dim=0)

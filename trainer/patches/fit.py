@@ -1,0 +1,159 @@
+"""From labelled sets to a model file: split, train, quantise, check, calibrate, write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+from edge.errors import UserError
+from edge.files import checksum, file_checksum, make_folder
+from edge.progress import Progress, silent
+from edge.scoring.card import PatchCard
+from trainer.data.fingerprints import fingerprints
+from trainer.data.labels import LabelledPicture, LabelledSet
+from trainer.data.sets import all_pictures, all_species
+from trainer.data.splits import Split, split
+from trainer.data.truth import NEGATIVE, POSITIVE, truth
+from trainer.export.calibrated import with_scores
+from trainer.export.modelfile import write_model
+from trainer.patches.calibration import calibrate
+from trainer.patches.describe import Validation, draft_card, finish_card
+from trainer.patches.export import Exporter
+from trainer.patches.frames import choose_patch_size
+from trainer.patches.learning import Lesson, Reasons, learn
+from trainer.patches.network import Architecture, PatchNetwork, load_network, save_network, weights_path
+from trainer.patches.recipe import Recipe
+from trainer.training import Checkpoint
+
+INT8_AUC_LOSS = 0.01
+VALIDATION_PICTURES = 400
+
+
+@dataclass(frozen=True)
+class Job:
+    sets: Sequence[LabelledSet]
+    out: Path
+    recipe: Recipe = field(default_factory=Recipe)
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    start: Path | None = None
+    """An earlier model, whose weights and patch size this fit starts from."""
+    reasons: Reasons | None = None
+
+    @property
+    def checkpoint_path(self) -> Path:
+        return self.out.with_suffix(".checkpoint")
+
+
+def fit(job: Job, progress: Progress = silent) -> PatchCard:
+    """Write the model and its fp32 weights. Run again after an interruption, it resumes."""
+    _check_output(job.out)
+    parts = _split(job, progress)
+    torch.manual_seed(job.recipe.seed)
+    network = build_network(job, parts.train)
+    seen = fingerprints([picture.path for picture in (*parts.train, *parts.held_out)])
+    card = draft_card(job.out.stem, network.architecture, job.sets, seen, job.start)
+    checkpoint = Checkpoint(job.checkpoint_path, _identity(job, seen))
+    learn(network, Lesson(parts.train, job.recipe, job.device, job.reasons), progress, checkpoint)
+
+    exporter = Exporter(network, card, progress)
+    exporter.fit_embedding(parts.train)
+    graph, validation = _checked_graph(exporter, parts)
+    species = [
+        calibrate(validation.logits[..., n], validation.truths[n], name, job.recipe.recall)
+        for n, name in enumerate(network.architecture.species)
+    ]
+    tuning = [*card.tuning, *([job.reasons.note] if job.reasons else [])]
+    card = card.model_copy(update={"species": species, "recall": job.recipe.recall, "tuning": tuning})
+    card = finish_card(card, validation)
+    write_model(with_scores(graph, species), card, job.out)
+    save_network(network, job.out)
+    job.checkpoint_path.unlink()
+    return card
+
+
+def build_network(job: Job, training: Sequence[LabelledPicture]) -> PatchNetwork:
+    recipe, species = job.recipe, all_species(job.sets)
+    if job.start:
+        return _continuing(load_network(job.start), species, recipe.patch_size)
+    architecture = Architecture(
+        backbone=recipe.backbone,
+        species=species,
+        patch_size=recipe.patch_size or choose_patch_size(training),
+        half_detail=recipe.half_detail,
+        joined=recipe.joined,
+        vegetation=recipe.vegetation and any(picture.vegetation for picture in training),
+    )
+    return PatchNetwork(architecture, recipe.pretrained)
+
+
+def _continuing(
+    earlier: PatchNetwork, species: tuple[str, ...], patch_size: tuple[int, int] | None
+) -> PatchNetwork:
+    """The earlier network with a head for these species. One that it knew keeps its weights."""
+    before = earlier.architecture
+    architecture = replace(before, species=species, patch_size=patch_size or before.patch_size)
+    network = PatchNetwork(architecture, pretrained=False)
+    weights = earlier.state_dict()
+    known = {name.casefold(): row for row, name in enumerate(before.species)}
+    for key, fresh in network.head.state_dict(prefix="head.").items():
+        rows = [
+            weights[key][known[name.casefold()]] if name.casefold() in known else fresh[n]
+            for n, name in enumerate(species)
+        ]
+        weights[key] = torch.stack(rows)
+    network.load_state_dict(weights)
+    return network
+
+
+def _check_output(out: Path) -> None:
+    """Before any training is spent."""
+    if out.suffix.lower() != ".onnx" or out.is_dir():
+        raise UserError(f"{out} cannot be the model file. Give --out a name that ends in .onnx.")
+    make_folder(out.parent)
+
+
+def _split(job: Job, progress: Progress) -> Split:
+    labelled = all_pictures(job.sets)
+    share = min(job.recipe.validation_share, VALIDATION_PICTURES / len(labelled))
+    parts = split(labelled, share, job.recipe.seed, progress)
+    for name in all_species(job.sets):
+        for purpose, side in (("train on", parts.train), ("set a threshold on", parts.held_out)):
+            if not any(truth(picture.label(name)).frame == POSITIVE for picture in side):
+                raise UserError(
+                    f"No picture of {name} is left to {purpose}, once each place or run is kept on one "
+                    "side of the split. Add pictures of it from other places, or leave the species out."
+                )
+            if not any(NEGATIVE in truth(picture.label(name)).patches for picture in side):
+                raise UserError(
+                    f"No picture or patch without {name} is left to {purpose}. "
+                    "Add pictures of other plants and empty verges, in a folder called 'other'."
+                )
+    return parts
+
+
+def _identity(job: Job, seen: Sequence[str]) -> str:
+    """Changes with the pictures, their labels and the settings."""
+    start = job.start and file_checksum(weights_path(job.start))
+    return checksum(repr((job.sets, seen, job.recipe, start, job.reasons and job.reasons.note)).encode())
+
+
+def _checked_graph(exporter: Exporter, parts: Split) -> tuple[onnx.ModelProto, Validation]:
+    """The int8 graph, or the fp32 one for a network that int8 would harm."""
+    held_out = parts.held_out
+    names = exporter.network.architecture.species
+    truths = [[truth(picture.label(name)) for picture in held_out] for name in names]
+    reference = exporter.torch_logits(held_out)
+    fp32 = exporter.fp32()
+    int8 = exporter.int8(fp32, parts.train)
+    validation = Validation(exporter.graph_logits(int8, held_out), reference, truths, quantised=True)
+    if validation.auc_loss <= INT8_AUC_LOSS:
+        return int8, validation
+    validation = Validation(exporter.graph_logits(fp32, held_out), reference, truths, quantised=False)
+    if not np.allclose(validation.logits, reference, atol=0.05):
+        raise UserError(
+            "This backbone gives other scores in ONNX than in PyTorch. Choose another --backbone."
+        )
+    return fp32, validation

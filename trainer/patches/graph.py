@@ -1,0 +1,70 @@
+"""The network as `edge` runs it: sixteen uint8 patches in, and what each one holds out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edge.scoring.grid import GRID, PATCHES
+from trainer.patches.network import Maps, PatchNetwork, cover_logit
+
+
+class ScoringGraph(nn.Module):
+    """Gives uncalibrated `logits`; calibration is added once the graph is quantised."""
+
+    def __init__(self, network: PatchNetwork) -> None:
+        super().__init__()
+        self.network = network
+        self.outputs = ["logits", "heat", "embedding"] + ["vegetation"] * network.architecture.vegetation
+
+    def maps(self, patches_nhwc: Tensor) -> Maps:
+        _, height, width, _ = patches_nhwc.shape
+        frame = patches_nhwc.reshape(GRID, GRID, height, width * 3).transpose(1, 2)
+        frame = frame.reshape(1, GRID * height, GRID * width, 3).permute(0, 3, 1, 2).float()
+        if self.network.architecture.half_detail:
+            frame = functional.avg_pool2d(frame, 2)
+        return frame_maps(self.network, frame)
+
+    def forward(self, patches_nhwc: Tensor) -> tuple[Tensor, ...]:
+        network, maps = self.network, self.maps(patches_nhwc)
+        embeddings = [embed(level) for embed, level in zip(network.embedders, maps.levels, strict=True)]
+        outputs = (
+            cover_logit(patch_means(maps.species.sigmoid())),
+            # The class activation map, which for a linear head is also the Grad-CAM.
+            functional.relu(maps.species[0] - network.head_bias.view(-1, 1, 1)),
+            torch.cat([patch_means(embedding) for embedding in embeddings], dim=1),
+        )
+        if maps.vegetation is None:
+            return outputs
+        return *outputs, patch_means(maps.vegetation.softmax(dim=1))
+
+
+def frame_maps(network: PatchNetwork, frame: Tensor) -> Maps:
+    """The maps of a whole frame [1,3,H,W], whether the network takes it joined or patch by patch."""
+    if network.architecture.joined:
+        return network.forward(frame)
+    height, width = frame.shape[2] // GRID, frame.shape[3] // GRID
+    blocks = frame[0, :, : GRID * height, : GRID * width].reshape(3, GRID, height, GRID, width)
+    maps = network.forward(blocks.permute(1, 3, 0, 2, 4).reshape(PATCHES, 3, height, width))
+    vegetation = None if maps.vegetation is None else _join(maps.vegetation)
+    return Maps(
+        [_join(level) for level in maps.levels], _join(maps.features), vegetation, _join(maps.species)
+    )
+
+
+def patch_means(cells: Tensor) -> Tensor:
+    """[1, channels, rows, columns] to [patches, channels]. A cell on a border counts for both sides."""
+    rows, columns = (_patch_shares(cells.shape[axis], cells) for axis in (2, 3))
+    return (rows @ cells[0] @ columns.T).flatten(1).T
+
+
+def _patch_shares(count: int, like: Tensor) -> Tensor:
+    """[GRID, count]: the share of each row or column of patches that each of the cells covers."""
+    cell_edges = torch.arange(count + 1, device=like.device).float() / count * GRID
+    covered = (cell_edges - torch.arange(GRID, device=like.device).float()[:, None]).clamp(0, 1)
+    return covered[:, 1:] - covered[:, :-1]
+
+
+def _join(patches: Tensor) -> Tensor:
+    _, channels, rows, columns = patches.shape
+    blocks = patches.reshape(GRID, GRID, channels, rows, columns).permute(2, 0, 3, 1, 4)
+    return blocks.reshape(1, channels, GRID * rows, GRID * columns)

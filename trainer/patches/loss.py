@@ -1,0 +1,57 @@
+"""How wrong a network is about a batch of crops, where their labels say anything."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from trainer.data.labels import VEGETATION_CLASSES
+from trainer.data.truth import NEGATIVE, POSITIVE, POSITIVE_PATCH_COVER
+from trainer.patches.frames import BAG
+from trainer.patches.network import Maps, cover_logit
+from trainer.patches.recipe import Recipe
+
+VEGETATION_WEIGHT = 0.3
+_WINDOWS = 2
+
+
+def label_loss(maps: Maps, labels: Tensor, recipe: Recipe) -> Tensor:
+    """`labels` is [crops, species + 1, rows, columns], with the vegetation class last."""
+    logits = maps.species.float()
+    plant, clear, bag = (_share(labels[:, :-1] == kind, logits) for kind in (POSITIVE, NEGATIVE, BAG))
+    loss = _cell_loss(logits, plant + bag * _likeliest(logits, bag, recipe.bag_share), clear)
+    loss = loss + recipe.patch_weight * _patch_loss(logits, plant, clear)
+    if maps.vegetation is not None:
+        loss = loss + VEGETATION_WEIGHT * _vegetation_loss(maps.vegetation.float(), labels[:, -1:])
+    return loss
+
+
+def _share(pixels: Tensor, cells: Tensor) -> Tensor:
+    return functional.adaptive_avg_pool2d(pixels.float(), (cells.shape[2], cells.shape[3]))
+
+
+def _cell_loss(logits: Tensor, plant: Tensor, clear: Tensor) -> Tensor:
+    """Cross-entropy over the known parts: an unknown part is neither plant nor clear."""
+    misses = plant * functional.softplus(-logits) + clear * functional.softplus(logits)
+    return misses.sum() / (plant + clear).sum().clamp(min=1)
+
+
+def _likeliest(logits: Tensor, bag: Tensor, share: float) -> Tensor:
+    """Multiple-instance learning: the highest-scoring cells of each bag stand for its plant."""
+    inside = (bag > 0).flatten(2)
+    order = logits.detach().flatten(2).masked_fill(~inside, -torch.inf).argsort(dim=2, descending=True)
+    return (order.argsort(dim=2) < share * inside.sum(dim=2, keepdim=True)).view_as(logits)
+
+
+def _patch_loss(logits: Tensor, plant: Tensor, clear: Tensor) -> Tensor:
+    """Judge patch-sized windows as scoring does, so that a few hot cells count as a false alarm."""
+    cover, plant, clear = (
+        functional.adaptive_avg_pool2d(cells, _WINDOWS) for cells in (logits.sigmoid(), plant, clear)
+    )
+    evidence = cover_logit(cover) - cover_logit(cover.new_tensor(POSITIVE_PATCH_COVER))
+    return _cell_loss(evidence, (plant >= POSITIVE_PATCH_COVER).float(), (clear > 0.999).float())
+
+
+def _vegetation_loss(logits: Tensor, classes: Tensor) -> Tensor:
+    every_class = torch.arange(len(VEGETATION_CLASSES), device=classes.device).view(1, -1, 1, 1)
+    shares = _share(classes == every_class, logits)
+    return -(shares * logits.log_softmax(dim=1)).sum() / shares.sum().clamp(min=1)

@@ -1,0 +1,57 @@
+"""The settings of a fit. The defaults were chosen on validation data; see docs/figures.md."""
+
+from dataclasses import dataclass, field
+
+DEFAULT_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """How far a training crop strays from its picture. Zero turns a change off."""
+
+    zoom: float = 0.4
+    """The largest change of scale, as a natural logarithm."""
+    camera: float = 1.0
+    """The strength of blur, exposure, noise and JPEG changes."""
+    colour: float = 0.5
+    """At 1, hue turns far enough to make autumn leaves green."""
+    turn: float = 0.0
+    """The share of crops turned by any angle."""
+    paste: float = 0.25
+    """The share of crops that get part of another picture pasted in."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    backbone: str = DEFAULT_BACKBONE
+    pretrained: bool = True
+    joined: bool = True
+    """Whether the network runs over the joined patches, and so sees across their borders."""
+    patch_size: tuple[int, int] | None = None
+    """Width and height. By default they follow the pictures."""
+    half_detail: bool = False
+    """Whether the network first averages 2x2 pixels, which makes scoring four times cheaper."""
+    vegetation: bool = True
+    teacher: str | None = None
+
+    steps: int = 1000
+    batch: int = 16
+    crop: int = 224
+    learning_rate: float = 2e-3
+    backbone_rate: float = 0.25
+    """The backbone's share of the learning rate."""
+    frozen_share: float = 0.01
+    """The share of the backbone's weights, from the input on, that stay as they are."""
+    frozen_statistics: bool = False
+    positive_share: float = 0.5
+    """The share of crops that are centred near a plant. At 0 crops fall anywhere."""
+    hard_share: float = 0.5
+    """The share of the other crops that go where the network raises false alarms."""
+    patch_weight: float = 0.5
+    teacher_weight: float = 2.0
+    bag_share: float = 0.3
+    augmentation: Augmentation = field(default_factory=Augmentation)
+
+    seed: int = 0
+    recall: float = 0.9
+    validation_share: float = 0.25
