@@ -39,3 +39,16 @@ def read_tags(survey: Survey) -> list[Tag]:
         "SELECT tags.id, run, clock_s + clock_offset_s, side, note FROM tags JOIN runs ON runs.id = run"
     )
     return [Tag(*row) for row in rows]
+
+
+def open_event(survey: Survey, run: int, mount: int | None, kind: str, detail: str, clock_s: float) -> int:
+    return survey.insert("events", run=run, mount=mount, kind=kind, detail=detail, start_clock_s=clock_s)
+
+
+def close_event(survey: Survey, event: int, clock_s: float) -> None:
+    with survey.writing() as db:
+        db.conn.execute("UPDATE events SET end_clock_s = ? WHERE id = ?", (clock_s, event))
+
+
+def add_tag(survey: Survey, run: int, clock_s: float, side: Side | None, note: str) -> None:
+    survey.insert("tags", run=run, clock_s=clock_s, side=side, note=note)

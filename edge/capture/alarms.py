@@ -1,0 +1,128 @@
+"""What is wrong now. Each trouble is also an event in the survey, from its start to its end."""
+
+import threading
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from edge.capture.clock import Clock
+from edge.capture.journal import Journal
+from edge.capture.rig import ONLY_CAMERA
+from edge.capture.run_log import ActiveRun
+from edge.survey.events import close_event, open_event
+
+SHOWN_FOR_S = 3.0  # at least, so that a phone which polls sees even a brief alarm
+
+
+class Kind(StrEnum):
+    CAMERA = "camera"
+    SETTINGS = "settings"
+    BATTERY = "battery"
+    FRAMES = "frames"
+    GPS = "gps"
+    DISK = "disk"
+    DISK_LOW = "disk_low"
+    SCORER = "scorer"
+    BACKLOG = "backlog"
+    POWER = "power"
+    HEAT = "heat"
+    PAUSED = "paused"
+
+
+QUIET_KINDS = frozenset({Kind.SETTINGS, Kind.BACKLOG, Kind.PAUSED})  # shown, but nothing sounds
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: Kind
+    camera: str | None
+    message: str
+    silenced: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.message if self.camera in (None, ONLY_CAMERA) else f"{self.camera}: {self.message}"
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.kind not in QUIET_KINDS
+
+
+@dataclass
+class _Entry:
+    trouble: Trouble
+    shown_until_s: float
+    event: int = 0
+
+
+class Alarms:
+    """Any thread may report. A kind has one trouble at a time for each camera, and one for the rig."""
+
+    def __init__(self, journal: Journal, clock: Clock, run: ActiveRun) -> None:
+        self._journal = journal
+        self._clock = clock
+        self._run: ActiveRun | None = run
+        self._lock = threading.Lock()
+        self._open: dict[tuple[Kind, str | None], _Entry] = {}
+        self._fading: dict[tuple[Kind, str | None], _Entry] = {}
+
+    def report(
+        self, kind: Kind, message: str | None, camera: str | None = None, since_s: float | None = None
+    ) -> None:
+        """Start, reword or, with no message, end a trouble."""
+        key = kind, camera
+        with self._lock:
+            entry = self._open.get(key)
+            if message is None:
+                if entry is not None:
+                    self._fading[key] = self._open.pop(key)
+                    self._write_end(entry)
+            elif entry is not None:
+                entry.trouble = replace(entry.trouble, message=message)
+            else:
+                entry = _Entry(Trouble(kind, camera, message), self._clock.real_s() + SHOWN_FOR_S)
+                self._open[key] = entry
+                self._write_start(entry, self._clock.now_s() if since_s is None else since_s)
+
+    def troubles(self) -> tuple[Trouble, ...]:
+        """Alarms first."""
+        with self._lock:
+            shown = [entry.trouble for entry in self._shown()]
+        return tuple(sorted(shown, key=lambda trouble: not trouble.is_alarm))
+
+    def silence(self) -> None:
+        """Stop the sound for the present alarms. A new one sounds again."""
+        with self._lock:
+            for entry in self._shown():
+                entry.trouble = replace(entry.trouble, silenced=True)
+
+    def move_to(self, run: ActiveRun | None) -> None:
+        """End the open events with their run, and carry them on in the next."""
+        with self._lock:
+            for entry in self._open.values():
+                self._write_end(entry)
+            self._run = run
+            for entry in self._open.values():
+                self._write_start(entry, self._clock.now_s())
+
+    def _shown(self) -> list[_Entry]:
+        real_s = self._clock.real_s()
+        fading = {k: e for k, e in self._fading.items() if e.trouble.is_alarm and real_s < e.shown_until_s}
+        return list((fading | self._open).values())
+
+    def _write_start(self, entry: _Entry, clock_s: float) -> None:
+        run, trouble = self._run, entry.trouble
+        if run is None:
+            return
+
+        def write() -> None:
+            mount = run.mounts[trouble.camera] if trouble.camera else None
+            entry.event = open_event(
+                self._journal.survey, run.id, mount, trouble.kind, trouble.message, clock_s
+            )
+
+        self._journal.add(write)
+
+    def _write_end(self, entry: _Entry) -> None:
+        clock_s = self._clock.now_s()
+        if self._run is not None:
+            self._journal.add(lambda: close_event(self._journal.survey, entry.event, clock_s))

@@ -1,0 +1,208 @@
+"""rig.toml: the cameras, GPS receiver, disk and status page of one vehicle."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from edge.errors import UserError, describe_invalid
+from edge.survey.runs import BEARING_OF_SIDE
+from edge.tables import read_text
+
+RIG_LIMIT_MB = 1
+AUTO = "auto"
+ONLY_CAMERA = "camera"  # the name of one that the rig does not name
+VIRTUAL = "virtual:"
+REPLAY = "replay:"
+USUAL_LAG_S = 0.3  # the shortest that users of tethered DSLRs report
+UNMEASURED_LAG_DOUBT_S = 0.7  # others report a whole second
+MEASURED_LAG_DOUBT_S = 0.05
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The gap between frames."""
+
+    amount: float
+    unit: Literal["m", "s"]
+
+    def __str__(self) -> str:
+        return f"{self.amount:g} {self.unit}"
+
+
+def parse_spacing(text: object) -> Spacing:
+    if isinstance(text, Spacing):
+        return text
+    match = re.fullmatch(r"\s*(\d{1,6}(?:\.\d+)?|\.\d+)\s*([ms])\s*", str(text).lower())
+    if match is None or float(match[1]) == 0:
+        raise ValueError(f"'{text}' is not a spacing. Give metres as 15m, or seconds as 2s")
+    return Spacing(float(match[1]), "m" if match[2] == "m" else "s")
+
+
+def _beside_rig(path: Path, info: ValidationInfo) -> Path:
+    """A relative path starts at the rig file, so that it means the same from any folder."""
+    return Path(info.context or "", path.expanduser())
+
+
+def _source_beside_rig(source: str, info: ValidationInfo) -> str:
+    for prefix in (VIRTUAL, REPLAY):
+        if source.startswith(prefix):
+            return f"{prefix}{_beside_rig(Path(source.removeprefix(prefix)), info)}"
+    return source
+
+
+RigPath = Annotated[Path, AfterValidator(_beside_rig)]
+Source = Annotated[str, Field(min_length=1), AfterValidator(_source_beside_rig)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class CameraRig(_Table):
+    name: str = Field(ONLY_CAMERA, pattern=r"^[a-z0-9_]{1,20}$")  # part of each file's name
+    serial: Source = AUTO
+    bearing_deg: float | None = Field(None, ge=-180, le=360)
+    lag_s: float | None = Field(None, ge=0, le=5)
+    verge_distance_m: float = Field(5.0, gt=0, le=200)
+    field_of_view_deg: float = Field(54.0, gt=0, lt=180)
+    settings: dict[str, str] = {}
+    power_cycle: list[str] = []
+
+    @property
+    def photo_dir(self) -> Path | None:
+        """The folder that a virtual camera plays."""
+        return (
+            Path(self.serial.removeprefix(VIRTUAL)).expanduser() if self.serial.startswith(VIRTUAL) else None
+        )
+
+    @property
+    def shutter_lag_s(self) -> float:
+        if self.lag_s is not None:
+            return self.lag_s
+        return 0.0 if self.photo_dir else USUAL_LAG_S
+
+    @property
+    def lag_doubt_s(self) -> float:
+        """How far the true lag may be from `shutter_lag_s`."""
+        if self.photo_dir:
+            return 0.0
+        return UNMEASURED_LAG_DOUBT_S if self.lag_s is None else MEASURED_LAG_DOUBT_S
+
+
+class GpsRig(_Table):
+    source: Source = AUTO
+    latency_s: float = Field(0.0, ge=0, le=2)
+
+
+class StorageRig(_Table):
+    data_dir: RigPath = Path("surveys")
+    must_be_mounted: bool = False
+
+
+class PageRig(_Table):
+    port: int | None = Field(None, ge=0, le=65535)
+    network: bool = False
+
+
+class Rig(_Table):
+    mode: Literal["road", "rail"] = "road"
+    every: Annotated[Spacing, BeforeValidator(parse_spacing)] = Spacing(15, "m")
+    top_speed_kmh: float = Field(60.0, gt=0, le=400)
+    model: RigPath | None = None
+    alarm_command: list[str] = []
+    gps: GpsRig = GpsRig()
+    storage: StorageRig = StorageRig()
+    page: PageRig = PageRig()
+    cameras: list[CameraRig] = Field([CameraRig()], alias="camera", min_length=1, max_length=2)
+
+    @model_validator(mode="after")
+    def _cameras_can_be_told_apart(self) -> Self:
+        if len(self.cameras) == 2:
+            first, second = self.cameras
+            if first.name == second.name:
+                raise ValueError("give each of the two cameras its own name")
+            same_body = first.serial.lstrip("0") == second.serial.lstrip("0")
+            if AUTO in (first.serial, second.serial) or (same_body and not first.photo_dir):
+                raise ValueError("give each of the two cameras its own serial")
+        return self
+
+    @property
+    def lag_doubts_s(self) -> dict[str, float]:
+        return {camera.name: camera.lag_doubt_s for camera in self.cameras}
+
+    @property
+    def simulated(self) -> bool:
+        return self.gps.source.startswith(REPLAY) or any(c.photo_dir for c in self.cameras)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Command-line flags, which win over the rig file."""
+
+    camera: str | None = None
+    gps: str | None = None
+    every: str | None = None
+    side: str | None = None
+    model: Path | None = None
+
+
+def load_rig(path: Path | None, overrides: Overrides) -> Rig:
+    return overridden(Rig() if path is None else _read(path), overrides)
+
+
+def overridden(rig: Rig, overrides: Overrides) -> Rig:
+    changes: dict[str, Any] = {"cameras": _override_cameras(rig.cameras, overrides)}
+    if overrides.gps:
+        changes["gps"] = rig.gps.model_copy(update={"source": overrides.gps})
+    if overrides.model:
+        changes["model"] = overrides.model
+    if overrides.every is not None:
+        try:
+            changes["every"] = parse_spacing(overrides.every)
+        except ValueError as error:
+            raise UserError(f"--every: {error}.") from None
+    return rig.model_copy(update=changes)
+
+
+def _override_cameras(cameras: list[CameraRig], overrides: Overrides) -> list[CameraRig]:
+    if overrides.camera is None and overrides.side is None:
+        return cameras
+    named = [camera for camera in cameras if camera.serial == overrides.camera]
+    if len(cameras) == 2 and not named:
+        serials = " or ".join(camera.serial for camera in cameras)
+        raise UserError(
+            "--camera and --side apply to one camera, and the rig has two. "
+            f"Edit the rig file, or use one of them alone with --camera {serials}."
+        )
+    camera = (named or cameras)[0]
+    changes: dict[str, Any] = {"serial": overrides.camera or camera.serial}
+    if overrides.side is not None:
+        changes["bearing_deg"] = BEARING_OF_SIDE[overrides.side]
+    return [camera.model_copy(update=changes)]
+
+
+def _read(path: Path) -> Rig:
+    try:
+        tables = tomllib.loads(read_text(path, RIG_LIMIT_MB))
+        return Rig.model_validate(tables, context=path.parent)
+    except OSError as error:
+        raise UserError(f"Cannot read the rig file {path}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+    except ValidationError as error:
+        problems = describe_invalid(error).replace("Value error, ", "")
+        problems = problems.replace("Extra inputs are not permitted", "there is no such key")
+        raise UserError(f"{path}: {problems}. docs/rig.md lists every key.") from None

@@ -1,0 +1,21 @@
+"""The options that `edge survey start` and `edge doctor` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+ConfigOption = Annotated[Path | None, Option("--config", help="The rig file. Flags override it.")]
+ModelOption = Annotated[
+    Path | None, Option("--model", help="A patch model. [default: the survey's own, else the starter]")
+]
+CameraOption = Annotated[
+    str | None, Option("--camera", help="auto, a serial number, or virtual:PHOTO_DIR. [default: auto]")
+]
+GpsOption = Annotated[
+    str | None,
+    Option("--gps", help="auto, a serial port, gpsd[:HOST][:PORT], or replay:LOG. [default: auto]"),
+]
+EveryOption = Annotated[
+    str | None, Option("--every", help="Spacing: 15m is metres, 2s is seconds. [default: 15m]")
+]

@@ -1,0 +1,149 @@
+"""A camera driven through libgphoto2. Any call can hang or crash, so this runs in a child."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import gphoto2 as gp
+
+from edge.devices.camera import Body, CameraError, CardFile, Fault
+
+EVENT_WAIT_MS = 5
+MOST_EVENTS_A_POLL = 200  # Canon bodies send a stream of property changes
+
+_FAULTS = {
+    gp.GP_ERROR_CAMERA_BUSY: (Fault.BUSY, "The camera is busy. Use manual focus and a faster card."),
+    gp.GP_ERROR_IO_USB_CLAIM: (
+        Fault.CLAIMED,
+        "Another program holds a camera. Eject it in the file manager and close photo programs.",
+    ),
+    gp.GP_ERROR_FILE_NOT_FOUND: (Fault.FILE_GONE, "The picture is no longer on the camera's card."),
+    gp.GP_ERROR_NO_SPACE: (Fault.FAILED, "The camera's card is full. Put in an empty one."),
+}
+
+
+@contextmanager
+def _as_camera_errors() -> Iterator[None]:
+    try:
+        yield
+    except gp.GPhoto2Error as error:
+        other = (Fault.FAILED, f"The camera reported '{error}'. Check its cable, card and battery.")
+        raise CameraError(*_FAULTS.get(error.code, other)) from None
+
+
+class GphotoCamera:
+    """The camera on one USB port."""
+
+    def __init__(self, port: str, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
+        with _as_camera_errors():
+            ports = gp.PortInfoList()
+            ports.load()
+            self._camera = gp.Camera()
+            self._camera.set_port_info(ports[ports.lookup_path(port)])
+            self._camera.init()
+            model = self._camera.get_abilities().model
+        self.body = Body(model, (self.setting("serialnumber") or "").strip(), port)
+
+    def trigger(self) -> float:
+        sent_s = self._now()
+        with _as_camera_errors():
+            self._camera.trigger_capture()
+        return sent_s
+
+    def next_file(self) -> CardFile | None:
+        with _as_camera_errors():
+            for _ in range(MOST_EVENTS_A_POLL):
+                kind, path = self._camera.wait_for_event(EVENT_WAIT_MS)
+                if kind == gp.GP_EVENT_TIMEOUT:
+                    break
+                if kind == gp.GP_EVENT_FILE_ADDED:
+                    info = self._camera.file_get_info(path.folder, path.name)
+                    return CardFile(path.folder, path.name, info.file.size, info.file.mtime)
+        return None
+
+    def download(self, file: CardFile) -> bytes:
+        with _as_camera_errors():
+            # The buffer is freed with its CameraFile, so that must outlive the copy.
+            held = self._camera.file_get(file.folder, file.name, gp.GP_FILE_TYPE_NORMAL)
+            return bytes(held.get_data_and_size())
+
+    def delete(self, file: CardFile) -> None:
+        with _as_camera_errors():
+            self._camera.file_delete(file.folder, file.name)
+
+    def setting(self, name: str) -> str | None:
+        widget = self._widget(name)
+        return None if widget is None else str(widget.get_value())
+
+    def apply(self, name: str, value: str) -> str | None:
+        widget = self._widget(name)
+        if widget is None:
+            return "this camera has no such setting"
+        kind = widget.get_type()
+        if kind in (gp.GP_WIDGET_RADIO, gp.GP_WIDGET_MENU):
+            choices = list(widget.get_choices())
+            if value not in choices:
+                return f"it offers {', '.join(choices)}"
+        convert = {gp.GP_WIDGET_RANGE: float, gp.GP_WIDGET_TOGGLE: int}.get(kind, str)
+        try:
+            widget.set_value(convert(value))
+            self._camera.set_single_config(name, widget)
+        except (gp.GPhoto2Error, ValueError, TypeError) as error:
+            return f"it answered '{error}'; is the mode dial on M?"
+        return None
+
+    def close(self) -> None:
+        with suppress(gp.GPhoto2Error):  # an unplugged camera cannot be told goodbye
+            self._camera.exit()
+
+    def _widget(self, name: str) -> Any:
+        with _as_camera_errors():
+            try:
+                return self._camera.get_single_config(name)
+            except gp.GPhoto2Error as error:
+                if error.code in (gp.GP_ERROR_BAD_PARAMETERS, gp.GP_ERROR_NOT_SUPPORTED):
+                    return None
+                raise
+
+
+def attached_ports() -> list[str]:
+    with _as_camera_errors():
+        found = gp.Camera.autodetect()
+        return [found.get_value(index) for index in range(found.count())]
+
+
+def find_camera(serial: str | None, now: Callable[[], float] = time.monotonic) -> GphotoCamera:
+    """Open the body with this serial number on whichever port it is, or the only one attached."""
+    ports = attached_ports()
+    seen: list[str] = []
+    trouble: CameraError | None = None
+    for port in ports:
+        try:
+            camera = GphotoCamera(port, now)
+        except CameraError as error:
+            trouble = error
+            continue
+        if serial is None and len(ports) == 1:
+            return camera
+        # Some bodies pad their serial number with zeros that the label on the body lacks.
+        if serial is not None and camera.body.serial.lstrip("0") == serial.lstrip("0"):
+            return camera
+        seen.append(f"{camera.body.serial} ({camera.body.model})")
+        camera.close()
+    if trouble is not None and len(ports) == 1:
+        raise trouble
+    raise _not_found(serial, seen, trouble)
+
+
+def _not_found(serial: str | None, seen: list[str], trouble: CameraError | None) -> CameraError:
+    attached = f" Attached: {', '.join(seen)}." if seen else ""
+    if serial is None and (seen or trouble):
+        message = f"Several cameras are attached. Choose one with --camera SERIAL.{attached}"
+    else:
+        which = f"No camera with serial number {serial}" if serial else "No camera"
+        message = f"{which} was found. Switch it on and check its USB cable.{attached}"
+    if trouble is None:
+        return CameraError(Fault.ABSENT, message)
+    return CameraError(trouble.fault, f"{message} {trouble}")

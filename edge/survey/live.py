@@ -1,0 +1,81 @@
+"""The queries of a running capture. None slows down as the survey grows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.survey.folder import Survey
+from edge.survey.frames import UNSCORABLE
+
+
+@dataclass(frozen=True)
+class Scored:
+    frame: int
+    camera: str
+    condition: str
+    patches: NDArray[np.float32] | None  # patch, species
+
+
+def rename_run(survey: Survey, run: int, name: str) -> None:
+    with survey.writing() as db:
+        db.conn.execute("UPDATE runs SET name = ? WHERE id = ?", (name, run))
+
+
+def set_clock_offset(survey: Survey, run: int, offset_s: float) -> None:
+    with survey.writing() as db:
+        db.conn.execute("UPDATE runs SET clock_offset_s = ? WHERE id = ?", (offset_s, run))
+
+
+def utc_at(survey: Survey, run: int, clock_s: float) -> float | None:
+    """By the offset that held at the time, since the computer's clock drifts through a long run."""
+    offset_s = survey.value("SELECT clock_offset_s FROM runs WHERE id = ?", run)
+    if offset_s is None:
+        return None
+    local_s = survey.value(
+        "SELECT time_s - clock_s FROM fixes WHERE run = ? AND time_s >= ? AND NOT rejected "
+        "ORDER BY time_s LIMIT 1",
+        run,
+        clock_s + offset_s,
+    )
+    return float(clock_s + (offset_s if local_s is None else local_s))
+
+
+def run_of_mount(survey: Survey, mount: int) -> tuple[int, str]:
+    """The run, and the camera's name."""
+    run, camera = survey.rows("SELECT run, camera FROM mounts WHERE id = ?", mount)[0]
+    return run, camera
+
+
+def files_starting(survey: Survey, prefix: str) -> dict[str, int]:
+    """The frame of each stored file whose path has this prefix."""
+    return dict(
+        survey.rows("SELECT path, frame FROM files WHERE path > ? AND path < ?", prefix, f"{prefix}~")
+    )
+
+
+def last_frame_id(survey: Survey) -> int:
+    """Also the number of frames, as none is ever deleted."""
+    return int(survey.value("SELECT ifnull(max(id), 0) FROM frames"))
+
+
+def scored_after(survey: Survey, model: str, after: int, limit: int) -> list[Scored]:
+    """The frames that follow `after`, up to the first that the scorer has not finished."""
+    rows = survey.rows(
+        "SELECT frames.id, camera, condition, patches FROM frames CROSS JOIN mounts ON mounts.id = mount "
+        "LEFT JOIN scores ON model = ? AND frame = frames.id WHERE frames.id > ? ORDER BY frames.id LIMIT ?",
+        *(model, after, limit),
+    )
+    done = []
+    for frame, camera, condition, blob in rows:
+        if condition is None or (blob is None and condition not in UNSCORABLE):
+            break
+        patches = None if blob is None else np.frombuffer(blob, "<f4").reshape(16, -1)
+        done.append(Scored(frame, camera, condition, patches))
+    return done
+
+
+def last_fix_time(survey: Survey, run: int) -> float:
+    """Of a run that has a clock offset, and so a fix."""
+    sql = "SELECT time_s FROM fixes WHERE run = ? AND NOT rejected ORDER BY time_s DESC LIMIT 1"
+    return float(survey.value(sql, run))

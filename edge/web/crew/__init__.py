@@ -1,0 +1,1 @@
+"""The crew's status page, served by a running survey."""
