@@ -16,6 +16,7 @@ EXTRAS = {
     "cluster": ("dask", "distributed"),
     "flir": ("flyr",),
 }
+CAPTURE_MODULES = ("gphoto2", "termios", "fcntl")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def _explain(error: Exception) -> str:
         for extra, modules in EXTRAS.items():
             if error.name in modules:
                 return f"this needs {error.name}. Install vergescan with its [{extra}] extra."
+        if error.name in CAPTURE_MODULES:
+            return "capture needs gphoto2 on Linux or macOS. Import, scoring, review and export work here."
         raise error
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path, its permissions and the free space."

@@ -1,6 +1,7 @@
 """A patch model, from a picture's bytes to its scores."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from edge.modelfile import ModelFile, open_model, shipped_model
 from edge.pictures import Pixels
 from edge.scoring.card import PatchCard, SelfTest
 from edge.scoring.grid import GRID, cut
+from edge.scoring.second_stage import SecondStage
 from edge.survey.scores import PatchOutputs
 
 if TYPE_CHECKING:
@@ -36,6 +38,10 @@ class PatchModel:
     @property
     def card(self) -> PatchCard:
         return self.file.card
+
+    @cached_property
+    def second_stage(self) -> SecondStage | None:
+        return SecondStage.of(self.file)
 
     def frame(self, picture: Path | bytes) -> Pixels:
         """The upright picture at the size that the model takes."""

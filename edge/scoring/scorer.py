@@ -81,14 +81,15 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def survey_model(survey: Survey, path: Path | None = None, *, gpu: bool = False) -> PatchModel:
+def survey_model(survey: Survey, path: Path | None = None) -> PatchModel:
     """The model at `path`, else the one that the survey was last scored with, else the default."""
     stored = scores.current_model(survey)
-    return PatchModel.load(path or (stored.path if stored else None), gpu=gpu)
+    return PatchModel.load(path or (stored.path if stored else None))
 
 
-def choose_model(survey: Survey, model: PatchModel) -> None:
-    scores.use_model(survey, model.file.checksum, model.card.model_dump_json(), model.file.path)
+def choose_model(survey: Survey, model: PatchModel) -> Path:
+    """Make it the survey's model. Gives the path of the survey's copy."""
+    return scores.use_model(survey, model.file.checksum, model.card.model_dump_json(), model.file.path)
 
 
 def score_survey(
@@ -138,7 +139,7 @@ def _work_through(
         with survey.writing():
             for frame, examined in finished:
                 if examined:
-                    _store(survey, model.file.checksum, frame, *examined)
+                    _store(survey, model, frame, *examined)
         yield from ((frame, examined is not None) for frame, examined in finished)
 
 
@@ -155,7 +156,9 @@ def _collect(frame: Frame, pending: Pending) -> tuple[Frame, Examined | None]:
         return frame, None
 
 
-def _store(survey: Survey, model: str, frame: Frame, look: Look, outputs: PatchOutputs | None) -> None:
+def _store(survey: Survey, model: PatchModel, frame: Frame, look: Look, outputs: PatchOutputs | None) -> None:
     if look.condition == "good" and look.fingerprint == scores.previous_fingerprint(survey, frame):
         look = replace(look, condition="repeated")
-    scores.add_scores(survey, model, frame, look, outputs)
+    scores.add_scores(survey, model.file.checksum, frame, look, outputs)
+    if outputs and model.second_stage:
+        model.second_stage.refine(survey, frame)

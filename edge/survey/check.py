@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -18,7 +18,7 @@ PAGE = 256
 def check_survey(survey: Survey, progress: Progress = silent) -> list[str]:
     """What is wrong, a line each."""
     try:
-        return [*_row_faults(survey), *_file_faults(survey, progress)]
+        return [*row_faults(survey), *_file_faults(survey, progress)]
     except sqlite3.DatabaseError as error:
         return [f"{DATABASE} is damaged: {error}"]
 
@@ -28,7 +28,24 @@ def expected_files(survey: Survey) -> dict[str, str]:
     return dict(survey.rows("SELECT path, checksum FROM files UNION ALL SELECT path, checksum FROM models"))
 
 
-def _row_faults(survey: Survey) -> Iterator[str]:
+def each_file(
+    job: Callable[[str, str | None], str | None],
+    files: Mapping[str, str | None],
+    task: str,
+    progress: Progress,
+) -> Iterator[str]:
+    """Run a job on each path and checksum, a few at once, and give the faults that it finds."""
+    paths = list(files)
+    with ThreadPoolExecutor(READERS) as pool:
+        for start in range(0, len(paths), PAGE):
+            page = paths[start : start + PAGE]
+            for done, fault in enumerate(pool.map(job, page, map(files.get, page)), start + 1):
+                progress(task, done, len(paths))
+                if fault:
+                    yield fault
+
+
+def row_faults(survey: Survey) -> Iterator[str]:
     yield from (f"{DATABASE}: {line}" for (line,) in survey.rows("PRAGMA integrity_check") if line != "ok")
     for table, row, parent, _ in survey.rows("PRAGMA foreign_key_check"):
         yield f"{DATABASE}: row {row} of {table} points to a missing row of {parent}"
@@ -44,17 +61,12 @@ def _file_faults(survey: Survey, progress: Progress) -> Iterator[str]:
     # Listed before the rows are read, so that a running survey's newest files have had time to get theirs.
     present = [path for path in (survey.folder / FRAMES).rglob("[!.]*") if path.is_file()]
     expected = expected_files(survey)
-    files = list(expected.items())
-    with ThreadPoolExecutor(READERS) as pool:
-        for start in range(0, len(files), PAGE):
-            yield from filter(None, pool.map(partial(_file_fault, survey), files[start : start + PAGE]))
-            progress("Checking", min(start + PAGE, len(files)), len(files))
+    yield from each_file(partial(_file_fault, survey), expected, "Checking", progress)
     for path in sorted({path.relative_to(survey.folder).as_posix() for path in present} - expected.keys()):
         yield f"{path} has no row. Run the start or import that was cut off again, and it is taken in."
 
 
-def _file_fault(survey: Survey, file: tuple[str, str]) -> str | None:
-    path, checksum = file
+def _file_fault(survey: Survey, path: str, checksum: str | None) -> str | None:
     try:
         return (
             None

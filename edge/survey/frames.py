@@ -76,7 +76,7 @@ FRAME_COLUMNS = ", ".join(field.name for field in fields(Frame))
 
 
 def portable_name(name: str) -> str:
-    """A file name that exFAT and Windows accept, when it follows a prefix of ours."""
+    """A file name that exFAT and Windows accept, unless it is a device name such as CON."""
     path = PurePosixPath(re.sub(r"[^A-Za-z0-9._-]", "_", name).rstrip("."))
     return path.stem[:80] + path.suffix[:10]
 
@@ -117,6 +117,11 @@ def place_frame(survey: Survey, frame: int, time_s: float | None, position: Posi
             "position_quality = ?, uncertainty_m = ? WHERE id = ?",
             (time_s, *columns, frame),
         )
+
+
+def move_frame(survey: Survey, frame: int, mount: int) -> None:
+    with survey.writing() as db:
+        db.conn.execute("UPDATE frames SET mount = ? WHERE id = ?", (mount, frame))
 
 
 def select_frames(survey: Survey, clause: str, *values: object) -> list[Frame]:

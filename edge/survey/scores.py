@@ -13,8 +13,8 @@ from edge.survey.folder import MODELS, Survey
 from edge.survey.frames import UNSCORABLE, Condition, Frame, select_frames
 
 UNSCORED = (
-    f"(condition IS NULL OR condition NOT IN {UNSCORABLE}) "
-    "AND NOT EXISTS (SELECT 1 FROM scores WHERE model = ? AND frame = frames.id)"
+    f"(condition IS NULL OR condition NOT IN {UNSCORABLE} "
+    "AND NOT EXISTS (SELECT 1 FROM scores WHERE model = ? AND frame = frames.id))"
 )
 
 
@@ -52,7 +52,7 @@ class PerPatch:
     values: NDArray[np.float32]  # frame, patch, species or dimension
 
 
-def use_model(survey: Survey, checksum: str, card_json: str, file: Path) -> None:
+def use_model(survey: Survey, checksum: str, card_json: str, file: Path) -> Path:
     """Show this model's scores from now on. The survey keeps a copy, so it can be resumed anywhere."""
     path = f"{MODELS}/{checksum}.onnx"
     if not survey.file(path).is_file():
@@ -60,6 +60,7 @@ def use_model(survey: Survey, checksum: str, card_json: str, file: Path) -> None
     with survey.writing() as db:
         db.conn.execute("INSERT OR IGNORE INTO models VALUES (?, ?, ?)", (checksum, card_json, path))
         db.conn.execute("UPDATE survey SET model = ?", (checksum,))
+    return survey.file(path)
 
 
 def current_model(survey: Survey) -> StoredModel | None:

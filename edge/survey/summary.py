@@ -15,6 +15,7 @@ class Summary:
     fixes: int
     stored_bytes: int
     marked: dict[str, int]  # frames that count as not surveyed, by condition
+    problems: list[tuple[str, str]]  # the name and trouble of the first few unreadable files
 
 
 def summarise(survey: Survey) -> Summary:
@@ -25,4 +26,5 @@ def summarise(survey: Survey) -> Summary:
     marked = survey.rows(
         "SELECT condition, count(*) FROM frames WHERE condition != 'good' GROUP BY condition"
     )
-    return Summary(*counts, marked=dict(marked))  # type: ignore[misc]
+    problems = survey.rows("SELECT source, problem FROM frames WHERE problem NOT NULL LIMIT 10")
+    return Summary(*counts, marked=dict(marked), problems=problems)  # type: ignore[misc]

@@ -1,13 +1,13 @@
 import csv
 import io
 from datetime import datetime
-from functools import reduce
 
 import gpxpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.commands import edge
+from support.nmea import gga, rmc, sentence
 
 from edge.devices.logs import read_log
 from edge.devices.nmea import NmeaScanner
@@ -20,18 +20,6 @@ ALLOWED_EXTRAS = {
     "mtk-3301": "08:14:36.000",
     "quectel-l76k-nmea": "05:53:04.000",
 }
-
-
-def sentence(body):
-    return f"${body}*{reduce(lambda a, b: a ^ b, body.encode(), 0):02X}\r\n".encode()
-
-
-def rmc(time, date="311226", status="A", mode="A"):
-    return sentence(f"GPRMC,{time},{status},5130.000,N,00130.000,W,10.0,90.0,{date},,,{mode}")
-
-
-def gga(time, quality=1):
-    return sentence(f"GPGGA,{time},5130.000,N,00130.000,W,{quality},08,0.9,10.0,M,0.0,M,,")
 
 
 def scan(*chunks):

@@ -1,0 +1,1 @@
+"""Import of pictures that were shot to a card."""

@@ -1,0 +1,73 @@
+"""Picture files as cameras write them."""
+
+import io
+import struct
+
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+
+
+def texture(seed=0, size=(192, 128), red_patch=None):
+    """Sharp grey-green noise, with one of the 16 patches red."""
+    width, height = size
+    shade = np.random.default_rng(seed).integers(40, 200, (height // 2, width // 2, 1), dtype=np.uint8)
+    pixels = shade.repeat(2, 0).repeat(2, 1) + np.array([0, 30, 0], np.uint8)
+    if red_patch is not None:
+        row, col = divmod(red_patch, 4)
+        patch = pixels[row * height // 4 : (row + 1) * height // 4, col * width // 4 : (col + 1) * width // 4]
+        patch[..., 0], patch[..., 2] = 230, 20
+    return pixels
+
+
+def jpeg(pixels, time=None, fraction=None, zone=None, place=None, orientation=None, serial=None, **options):
+    exif = Image.Exif()
+    tags = {
+        Base.DateTimeOriginal: time,
+        Base.SubsecTimeOriginal: fraction,
+        Base.OffsetTimeOriginal: zone,
+        Base.BodySerialNumber: serial,
+    }
+    exif.get_ifd(IFD.Exif).update({tag: value for tag, value in tags.items() if value is not None})
+    if orientation is not None:
+        exif[Base.Orientation] = orientation
+    if place:
+        lat, lon = place
+        exif.get_ifd(IFD.GPSInfo).update(
+            {
+                GPS.GPSLatitudeRef: "NS"[lat < 0],
+                GPS.GPSLatitude: (int(abs(lat)), abs(lat) % 1 * 60, 0),
+                GPS.GPSLongitudeRef: "EW"[lon < 0],
+                GPS.GPSLongitude: (int(abs(lon)), abs(lon) % 1 * 60, 0),
+            }
+        )
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", exif=exif, **{"quality": 92, **options})
+    return file.getvalue()
+
+
+def raw_file(preview, size=(192, 128)):
+    """A minimal DNG with a JPEG preview, which LibRaw reads whatever the file's suffix."""
+    width, height = size
+    sensor = bytes(2 * width * height)
+
+    def directory(tags, following):
+        entries = (struct.pack("<HHII", tag, 4, 1, value) for tag, value in sorted(tags.items()))
+        return (struct.pack("<H", len(tags)) + b"".join(entries) + struct.pack("<I", following)).ljust(
+            500, b"\0"
+        )
+
+    size_tags = {256: width, 257: height, 278: height}
+    preview_tags = {
+        254: 1,
+        258: 8,
+        259: 7,
+        262: 6,
+        277: 3,
+        273: 1008 + len(sensor),
+        279: len(preview),
+        50706: 1025,
+    }
+    sensor_tags = {254: 0, 258: 16, 259: 1, 262: 34892, 277: 1, 273: 1008, 279: len(sensor)}
+    directories = directory(size_tags | preview_tags, 508) + directory(size_tags | sensor_tags, 0)
+    return b"II*\0\x08\0\0\0" + directories + sensor + preview
