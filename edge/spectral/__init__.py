@@ -1,1 +1,1 @@
-"""Hyperspectral cubes, predicted leaf temperature and stress."""
+"""Hyperspectral cubes, the plant mask, predicted leaf temperature and the stress call."""

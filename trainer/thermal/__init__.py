@@ -1,1 +1,1 @@
-"""Leaf temperature from a hyperspectral cube."""
+"""Fitting leaf temperature to hyperspectral cubes, from pairs of cubes and thermal pictures."""

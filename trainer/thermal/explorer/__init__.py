@@ -1,0 +1,1 @@
+"""The mask explorer: a page for trying masks, bands and point pairs before a fit."""
