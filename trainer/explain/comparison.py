@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from edge.errors import UserError
+from edge.files import file_checksum
 from edge.pictures import Pixels, decode, resize
 from edge.progress import Progress, silent
 from edge.rates import Rate
-from trainer.classifier import BATCH, Classifier, Examples
-from trainer.data.labels import LabelledPicture
+from trainer.classifier import BATCH, Classifier, Examples, Recipe, fit_classifier
+from trainer.data.labels import LabelledPicture, LabelledSet
 from trainer.data.splits import folds, split
 from trainer.explain.gradcam import Heat, grad_cam
 from trainer.explain.masks import Mask, MaskSources
 from trainer.explain.measures import Measures, mean_measures, measure
+from trainer.explain.penalty import Penalty
 
 PIXEL_LIMIT = 1_000_000_000  # 4 GB with their masks: 61,000 pictures at 128 px
 Rows = NDArray[np.intp]
@@ -36,10 +38,50 @@ class Trial:
 class Outcome:
     """What one network did on pictures that it had not seen."""
 
+    network: Classifier
     accuracy: Rate
     measures: Measures
     predicted: Rows
     heat: Heat
+
+    @property
+    def figures(self) -> list[float]:
+        return [self.accuracy.value, *self.measures]
+
+
+@dataclass(frozen=True)
+class Pair:
+    trial: Trial
+    plain: Outcome
+    rrr: Outcome
+
+
+@dataclass(frozen=True)
+class Experiment:
+    examples: Examples
+    classes: Sequence[str]
+    trials: Sequence[Trial]
+    recipe: Recipe
+    penalty: Penalty
+
+
+def compare(experiment: Experiment, progress: Progress = silent) -> list[Pair]:
+    def outcome(trial: Trial, penalty: Penalty | None, task: str) -> Outcome:
+        network = fit_classifier(
+            experiment.examples[trial.train],
+            experiment.classes,
+            replace(experiment.recipe, seed=trial.seed),
+            penalty,
+            lambda _, done, total: progress(task, done, total),
+        )
+        return assess(network, experiment.examples[trial.test])
+
+    pairs = []
+    for number, trial in enumerate(experiment.trials, 1):
+        task = f"Trial {number} of {len(experiment.trials)}"
+        plain = outcome(trial, None, f"{task}, plain")
+        pairs.append(Pair(trial, plain, outcome(trial, experiment.penalty, f"{task}, RRR")))
+    return pairs
 
 
 def load_examples(
@@ -84,12 +126,32 @@ def plan_trials(pictures: Sequence[LabelledPicture], seeds: int, fold_count: int
     ]
 
 
+def trials_on_test(training: LabelledSet, test: LabelledSet, seeds: int) -> list[Trial]:
+    """For examples that are the training set's pictures followed by the test set's."""
+    if strangers := sorted(set(test.classes) - set(training.classes)):
+        raise UserError(
+            f"{test.root} has classes that {training.root} lacks: {', '.join(strangers)}. "
+            "Give their folders the same names in both."
+        )
+    seen = {file_checksum(picture.path) for picture in training.pictures}
+    if repeats := [picture.path for picture in test.pictures if file_checksum(picture.path) in seen]:
+        raise UserError(
+            f"{len(repeats)} test pictures are also in {training.root}, such as {repeats[0]}. "
+            "Take them out of one of the two."
+        )
+    count = len(training.pictures)
+    return [Trial(np.arange(count), count + np.arange(len(test.pictures)), seed) for seed in range(seeds)]
+
+
+@torch.no_grad()
 def assess(network: Classifier, test: Examples) -> Outcome:
     """The heat maps are those of each picture's true class."""
-    predicted = network.probabilities(test.pictures).argmax(axis=1)
-    batches = (test[start : start + BATCH] for start in range(0, len(test), BATCH))
-    heat = np.concatenate(
-        [grad_cam(network, network.batch(each.pictures), torch.from_numpy(each.labels)) for each in batches]
-    )
+    answers, heats = [], []
+    for start in range(0, len(test), BATCH):
+        batch = test[start : start + BATCH]
+        maps = network.features(network.batch(batch.pictures))
+        answers.append(network.head(maps).argmax(dim=1).cpu().numpy())
+        heats.append(grad_cam(network.head, maps, torch.from_numpy(batch.labels)))
+    predicted, heat = np.concatenate(answers), np.concatenate(heats)
     measures = mean_measures([measure(*pair) for pair in zip(heat, test.useless, strict=True)])
-    return Outcome(Rate(int((predicted == test.labels).sum()), len(test)), measures, predicted, heat)
+    return Outcome(network, Rate(int((predicted == test.labels).sum()), len(test)), measures, predicted, heat)

@@ -51,9 +51,7 @@ def _first_guess(lab: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def _largest_filled(region: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """255 on the largest piece and its holes: a lesion belongs to the leaf whatever its colour."""
-    outlines, _ = cv2.findContours(
-        region.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    outlines, _ = cv2.findContours(region.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     filled = np.zeros(region.shape, dtype=np.uint8)
     if outlines:
         cv2.drawContours(filled, [max(outlines, key=cv2.contourArea)], 0, (255,), cv2.FILLED)

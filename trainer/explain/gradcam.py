@@ -1,6 +1,6 @@
 """Grad-CAM: which parts of a picture raise a class's logit."""
 
-from typing import Protocol
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,20 +10,14 @@ from torch import Tensor
 Heat = NDArray[np.float32]
 
 
-class Network(Protocol):
-    def features(self, pictures: Tensor) -> Tensor:
-        """The last maps, [N,K,h,w]."""
+def grad_cam(head: Callable[[Tensor], Tensor], maps: Tensor, classes: Tensor) -> Heat:
+    """[N,h,w]: for each picture's last maps [N,K,h,w], the heat of its entry in `classes`.
 
-    def head(self, maps: Tensor) -> Tensor:
-        """Logits [N,classes], or [N,classes,h,w] from a network that scores each cell."""
-
-
-def grad_cam(network: Network, pictures: Tensor, classes: Tensor) -> Heat:
-    """[N,h,w]: for each picture, the map of its entry in `classes`. The network must be in eval mode."""
-    with torch.no_grad():
-        maps = network.features(pictures)
+    `head` is the rest of the network. If it gives a logit for each cell, their sum is explained.
+    """
+    leaf = maps.detach().clone().requires_grad_()
     with torch.enable_grad():
-        logits = network.head(maps.requires_grad_())[torch.arange(len(classes)), classes]
-        (gradient,) = torch.autograd.grad(logits.sum(), maps)
+        logits = head(leaf)[torch.arange(len(classes)), classes]
+        (gradient,) = torch.autograd.grad(logits.sum(), leaf)
     weights = gradient.mean(dim=(2, 3), keepdim=True)
     return (weights * maps.detach()).sum(dim=1).relu().cpu().numpy()

@@ -37,6 +37,12 @@ def mean_measures(rows: Sequence[Measures]) -> Measures:
     return np.asarray(table.mean(axis=0).filled(np.nan))
 
 
+def by_name(measures: Measures) -> dict[str, float | None]:
+    """For JSON, which has no NaN."""
+    pairs = zip(MEASURES, measures, strict=True)
+    return {name: None if np.isnan(value) else float(value) for name, value in pairs}
+
+
 def _pip(values: NDArray[np.float32], useful: NDArray[np.bool_], share: float) -> float:
     """The share of the hottest pixels that are useful. Ties share the last places, so flat is chance."""
     if useful.mean() < share:

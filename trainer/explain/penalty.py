@@ -28,7 +28,7 @@ class Penalty:
     donors: int = 4
     shift: bool = True
     cap: float = 1.0
-    own: bool = False
+    back: str = "self"
     squash: float = 4.0
 
     def loss(self, forward: Forward, pictures: Tensor, useless: Tensor) -> Tensor:
@@ -60,11 +60,13 @@ class Penalty:
         return plain + self.weight * balance(change[masked].square().mean(), plain, self.cap)
 
     def _swapped(self, pictures: Tensor, mask: Tensor) -> Tensor:
-        fill = pictures
+        fill = (
+            pictures.roll([side // 3 for side in mask.shape[2:]], (2, 3)) if self.back == "self" else pictures
+        )
         for donor in range(self.donors):
             shifts = [donor + 1, *(int(torch.randint(side, ())) * self.shift for side in mask.shape[2:])]
             given, spare = (each.roll(shifts, (0, 2, 3)) for each in (pictures, mask))
-            fill = torch.where(spare > 0, given, fill) if donor or self.own else given
+            fill = torch.where(spare > 0, given, fill) if donor or self.back != "any" else given
         if self.margin:
             side = 2 * self.margin + 1
             grown = functional.max_pool2d(mask, side, 1, self.margin)

@@ -1,0 +1,130 @@
+"""A model's explanations of a set of pictures: overlays, measures, a ranked list and a contact sheet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.errors import UserError
+from edge.files import replacing
+from edge.pictures import decode, encode, shrink
+from edge.progress import Progress, silent
+from edge.tables import write_csv
+from trainer.data.labels import NEGATIVE_CLASS, LabelledPicture, LabelledSet
+from trainer.data.naming import name_key
+from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, truth
+from trainer.explain.explainers import Explainer
+from trainer.explain.masks import MaskSources
+from trainer.explain.measures import HEADINGS, MEASURES, Measures, mean_measures, measure, spread_over
+from trainer.explain.overlay import overlay
+from trainer.explain.unusual import Evidence, Oddity, oddities, strengths
+from trainer.report import write_report
+
+OVERLAY_SIDE = 800
+THUMBNAIL_SIDE = 280
+UNUSUAL_SHOWN = 20
+OTHERS_SHOWN = 180
+
+
+@dataclass(frozen=True)
+class Job:
+    explainer: Explainer
+    data: LabelledSet
+    masks: MaskSources
+    out: Path
+    shown: str | None = None
+    """The class to draw. By default each picture's own, or else the one that scores highest."""
+
+
+@dataclass(frozen=True)
+class Explained:
+    name: str
+    label: str
+    shown: str
+    score: float
+    overlay: Path
+    measures: Measures
+    evidence: Evidence
+
+
+def explain_set(job: Job, progress: Progress = silent) -> list[tuple[Explained, Oddity]]:
+    """Write an overlay of each picture. The most unusual comes first."""
+    chosen = _place_of(job.shown, job.explainer.classes) if job.shown else None
+    explained = []
+    for picture in job.data.pictures:
+        explained.append(_explain(job, picture, chosen))
+        progress("Explaining", len(explained), len(job.data.pictures))
+    job.masks.check_all_used()
+    found = oddities([each.evidence for each in explained], job.explainer.classes)
+    return sorted(zip(explained, found, strict=True), key=lambda pair: -pair[1].score)
+
+
+def write_sheet(ranked: Sequence[tuple[Explained, Oddity]], title: str, out: Path) -> None:
+    header = ["picture", "label", "unusual", "reason", "class", "score", *MEASURES]
+    rows = (
+        [each.name, each.label, round(odd.score, 3), odd.reason, each.shown, round(each.score, 4)]
+        + [None if np.isnan(value) else round(value, 4) for value in each.measures]
+        for each, odd in ranked
+    )
+    with replacing(out / "pictures.csv") as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, header, rows)
+    everything = sorted((each for each, _ in ranked), key=lambda each: each.name)
+    write_report(
+        "explain/sheet.html",
+        out / "index.html",
+        title=title,
+        count=len(ranked),
+        measured=measured_count(everything),
+        measures=zip(HEADINGS, mean_measures([each.measures for each in everything]), strict=True),
+        unusual=[pair for pair in ranked[:UNUSUAL_SHOWN] if pair[1].reason],
+        sample=everything[:: len(everything) // (OTHERS_SHOWN + 1) + 1],
+        thumbnail=lambda each: shrink(decode(out / each.overlay), THUMBNAIL_SIDE),
+    )
+
+
+def measured_count(explained: Sequence[Explained]) -> int:
+    return sum(not np.isnan(each.measures).all() for each in explained)
+
+
+def _explain(job: Job, picture: LabelledPicture, chosen: int | None) -> Explained:
+    classes = job.explainer.classes
+    explanation, labels = job.explainer.explain(picture.path), _truth(picture, classes)
+    present = np.flatnonzero(labels == POSITIVE)
+    shown = int(np.argmax(explanation.scores + 2 * (labels == POSITIVE))) if chosen is None else chosen
+    heat = explanation.heat[shown]
+    pixels = shrink(decode(picture.path, (OVERLAY_SIDE, 1)), OVERLAY_SIDE)
+    useless = job.masks.useless(picture, pixels)
+    name = picture.path.relative_to(job.data.root).as_posix()
+    file = Path("overlays", f"{name}.jpg")
+    (job.out / file).parent.mkdir(parents=True, exist_ok=True)
+    (job.out / file).write_bytes(encode(overlay(pixels, heat, useless)))
+    own_heat = spread_over(explanation.heat[present].sum(axis=0), useless.shape)
+    astray = own_heat[useless].sum() / own_heat.sum() if useless.any() and own_heat.any() else np.nan
+    return Explained(
+        name=name,
+        label=", ".join(classes[place] for place in present) or picture.class_name or "",
+        shown=classes[shown],
+        score=float(explanation.scores[shown]),
+        overlay=file,
+        # Where a class is absent its heat has no right place, so there is nothing to measure.
+        measures=measure(heat, useless & (labels[shown] != NEGATIVE)),
+        evidence=Evidence(labels, strengths(explanation.heat), astray),
+    )
+
+
+def _truth(picture: LabelledPicture, classes: Sequence[str]) -> np.ndarray:
+    """What the picture's labels say of each of the model's classes."""
+    said = {name_key(name): truth(label).frame for name, label in picture.labels.items()}
+    if picture.class_name:
+        own = name_key(picture.class_name)
+        if own == NEGATIVE_CLASS or own in map(name_key, classes):
+            said = dict.fromkeys(map(name_key, classes), NEGATIVE) | {own: POSITIVE}
+    return np.array([said.get(name_key(name), UNSURE) for name in classes], np.int8)
+
+
+def _place_of(name: str, classes: Sequence[str]) -> int:
+    keys = [name_key(each) for each in classes]
+    if name_key(name) not in keys:
+        raise UserError(f"The model has no class {name!r}. Give --class one of: {', '.join(classes)}.")
+    return keys.index(name_key(name))
