@@ -42,13 +42,11 @@ class SecondStage:
             raise UserError(f"{file.path} has lost the second stage that its card names. Export it again.")
         return cls(file.checksum, file.card.second_stage, open_session(base64.b64decode(graph)))
 
-    def run(self, window: Sequence[PatchOutputs | None]) -> NDArray[np.float32]:
-        """The last frame's scores. The window is oldest first, and starts afresh after any None."""
-        latest = list(takewhile(bool, reversed(window)))[: self.card.frames_before + 1]
+    def run(self, window: Sequence[PatchOutputs]) -> NDArray[np.float32]:
+        """The scores of the window's last and newest frame."""
+        latest = window[-self.card.frames_before - 1 :]
         feed = {
-            wanted.name: as_stored(
-                wanted.name, np.stack([getattr(each, wanted.name) for each in latest[::-1]])
-            )
+            wanted.name: as_stored(wanted.name, np.stack([getattr(each, wanted.name) for each in latest]))
             for wanted in self.session.get_inputs()
         }
         return np.asarray(self.session.run(None, feed)[0])
@@ -59,9 +57,14 @@ class SecondStage:
             sequences.keep_first_scores(survey, self.model, frame.id)
             for last in (frame, *sequences.frames_after(survey, frame, self.card.frames_before)):
                 before = sequences.frames_before(survey, last, self.card.frames_before, self.card.gap_s)
-                window = [sequences.first_outputs(survey, self.model, each.id) for each in (*before, last)]
-                if window[-1]:
+                stored = [sequences.first_outputs(survey, self.model, each.id) for each in (*before, last)]
+                if window := unbroken(stored):
                     sequences.replace_scores(survey, self.model, last.id, self.run(window))
+
+
+def unbroken(frames: Sequence[PatchOutputs | None]) -> list[PatchOutputs]:
+    """The frames after the last one that has no score."""
+    return list(filter(None, takewhile(bool, reversed(frames))))[::-1]
 
 
 def as_stored(name: str, values: NDArray[np.float32]) -> NDArray[np.float32]:

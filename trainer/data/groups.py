@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +29,29 @@ def runs(paths: Sequence[Path]) -> dict[Path, str]:
     names: dict[Path, str] = {}
     series: dict[Path, dict[int, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for path in paths:
-        stem = original_stem(path)
-        if match := _LAST_NUMBER.match(stem):
-            series[path.parent / f"{match[1]}#"][int(match[2])].append(path)
+        if numbering := _numbering(path):
+            series[numbering[0]][numbering[1]].append(path)
         else:
-            names[path] = str(path.parent / stem)
+            names[path] = str(path.parent / original_stem(path))
     for prefix, files in series.items():
         for run in _runs_of(sorted(files)):
             names |= {path: f"{prefix}{run[0]}-{run[-1]}" for n in run for path in files[n]}
     return names
+
+
+def numbered_before(paths: Sequence[Path], count: int) -> dict[Path, tuple[Path, ...]]:
+    """For each file, up to `count` whose numbers lead up to its own without a gap, lowest first."""
+    files = {numbering: path for path in paths if (numbering := _numbering(path))}
+    before = {}
+    for (series, number), path in files.items():
+        numbers = takewhile(lambda key: key in files, ((series, number - n - 1) for n in range(count)))
+        before[path] = tuple(files[key] for key in numbers)[::-1]
+    return before
+
+
+def _numbering(path: Path) -> tuple[Path, int] | None:
+    match = _LAST_NUMBER.match(original_stem(path))
+    return (path.parent / f"{match[1]}#", int(match[2])) if match else None
 
 
 def _runs_of(numbers: list[int]) -> Iterator[list[int]]:

@@ -74,6 +74,7 @@ class LabelledSet:
     problems: tuple[Problem, ...] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The set's own names for the species that now go by another."""
+    simulated: bool = False
 
     @property
     def name(self) -> str:

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from trainer.data.labels import ABSENT, NEGATIVE_CLASS, LabelledSet, SpeciesLabel
 
+_NEGATIVE_NAMES = re.compile(r"others?|negatives?|none|background|empty|(no|not|non) .+")
+
 
 def name_key(name: str) -> str:
     """What is left of a name without its letter case and its choice of word separator."""
@@ -16,9 +18,10 @@ def with_synonyms(found: LabelledSet, synonyms: Mapping[str, str]) -> LabelledSe
     """Rename classes, joining those that then share a name. `other` stops being a species."""
     wanted = {name_key(old): new for old, new in synonyms.items()}
     sources: dict[str, list[str]] = {}
-    spellings = {NEGATIVE_CLASS: NEGATIVE_CLASS}
+    spellings: dict[str, str] = {}
     for old in found.species:
         new = wanted.get(name_key(old), old)
+        new = NEGATIVE_CLASS if _NEGATIVE_NAMES.fullmatch(name_key(new)) else new
         sources.setdefault(spellings.setdefault(name_key(new), new), []).append(old)
     others = sources.pop(NEGATIVE_CLASS, [])
     pictures = tuple(

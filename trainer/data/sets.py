@@ -5,19 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.errors import UserError
+from edge.survey.folder import DATABASE, is_survey
 from trainer.data.formats.coco import read_coco
 from trainer.data.formats.folders import read_folders
 from trainer.data.formats.masks import read_masks
-from trainer.data.groups import runs
-from trainer.data.labels import LabelledPicture, LabelledSet
+from trainer.data.formats.survey import read_survey
+from trainer.data.formats.table import read_csv, read_habitats
+from trainer.data.formats.voc import read_voc
+from trainer.data.formats.yolo import read_yolo
+from trainer.data.groups import numbered_before, runs
+from trainer.data.labels import FRAMES_BEFORE, LabelledPicture, LabelledSet, SpeciesLabel
 from trainer.data.listing import Listing, list_set
 from trainer.data.naming import as_species, free_of, name_key, with_synonyms
-from trainer.data.settings import read_settings
+from trainer.data.settings import SetSettings, read_settings
 
 # Tried in order; a reader gives None for a folder that is not in its format.
 READERS: tuple[Callable[[Listing], LabelledSet | None], ...] = (
     read_coco,
+    read_voc,
+    read_yolo,
     read_masks,
+    read_csv,
     read_folders,
 )
 
@@ -26,18 +34,18 @@ def read_set(
     path: Path, species: str | None = None, synonyms: Mapping[str, str] | None = None
 ) -> LabelledSet:
     """One set. `species` names the one species of a set whose own label is missing or obscure."""
-    found = _read_any_format(path)
+    if not path.is_dir():
+        raise UserError(f"{path} is not a folder. Give the folder that holds pictures and labels.")
     settings = read_settings(path)
+    found = read_survey(path) if is_survey(path) else _read_files(path, settings)
+    if not found.pictures:
+        causes = "".join(f" {each.file} {each.text}." for each in found.problems[:3])
+        raise UserError(f"No picture in {path} has usable labels.{causes} Mend them and retry.")
     found = with_synonyms(found, settings.synonyms | dict(synonyms or {}))
     if name := settings.species or species:
         found = as_species(found, name)
-    groups = runs([picture.path for picture in found.pictures])
-    pictures = tuple(
-        replace(picture, set_name=found.name, group=picture.group or groups[picture.path])
-        for picture in found.pictures
-    )
-    if settings.unboxed == "unknown":
-        pictures = tuple(map(_unboxed_unknown, pictures))
+    set_name = found.name
+    pictures = tuple(replace(picture, set_name=set_name) for picture in found.pictures)
     return replace(found, pictures=pictures, credit=settings.credit or found.credit)
 
 
@@ -75,22 +83,42 @@ def all_pictures(sets: Sequence[LabelledSet]) -> list[LabelledPicture]:
     return [picture for each in sets for picture in each.pictures]
 
 
-def _read_any_format(path: Path) -> LabelledSet:
-    if not path.is_dir():
-        raise UserError(f"{path} is not a folder. Give the folder that holds pictures and labels.")
-    listing = list_set(path)
-    found = next(filter(None, (read(listing) for read in READERS)), None)
+def _read_files(root: Path, settings: SetSettings) -> LabelledSet:
+    listing = list_set(root)
+    if surveys := [path.parent for path in listing.files if path.name == DATABASE]:
+        raise UserError(f"{root} holds surveys. Name each one's own folder, such as {surveys[0]}.")
+    kept = _without_test_part(listing)
+    found = next(filter(None, (read(kept) for read in READERS)), None)
     if found is None:
         raise UserError(
-            f"{path} holds no labelled pictures. It needs pictures with COCO, YOLO, VOC or CSV "
+            f"{root} holds no labelled pictures. It needs pictures with COCO, YOLO, VOC or CSV "
             "labels, images/ beside masks/, a folder per class, or a reviewed survey."
         )
-    if not found.pictures:
-        causes = "".join(f" {each.file} {each.text}." for each in found.problems[:3])
-        raise UserError(f"No picture in {path} has usable labels.{causes} Mend them and retry.")
-    return found
+    paths = [picture.path for picture in found.pictures]
+    groups, habitats = runs(paths), read_habitats(listing, paths)
+    earlier = numbered_before(paths, FRAMES_BEFORE) if settings.sequence else {}
+    pictures = tuple(
+        replace(
+            picture,
+            labels=_unboxed_unknown(picture.labels) if settings.unboxed == "unknown" else picture.labels,
+            group=groups[picture.path],
+            earlier=earlier.get(picture.path, ()),
+            habitat=habitats.get(picture.path) or None,
+        )
+        for picture in found.pictures
+    )
+    format_name = found.format if kept is listing else f"{found.format}, without test/"
+    return replace(found, format=format_name, pictures=pictures)
 
 
-def _unboxed_unknown(picture: LabelledPicture) -> LabelledPicture:
-    labels = {name: replace(label, complete=False) for name, label in picture.labels.items()}
-    return replace(picture, labels=labels)
+def _without_test_part(listing: Listing) -> Listing:
+    """An export's `test` part beside its `train` part is kept back for `evaluate`."""
+    parts = ["".join(listing.folders_of(path)[:1]).lower() for path in listing.files]
+    if not {"train", "test"} <= set(parts):
+        return listing
+    files = (path for path, part in zip(listing.files, parts, strict=True) if part != "test")
+    return Listing(listing.root, tuple(files))
+
+
+def _unboxed_unknown(labels: Mapping[str, SpeciesLabel]) -> dict[str, SpeciesLabel]:
+    return {name: replace(label, complete=False) for name, label in labels.items()}

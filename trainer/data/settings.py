@@ -17,6 +17,7 @@ class SetSettings(BaseModel):
 
     species: str | None = None
     unboxed: Literal["clear", "unknown"] = "clear"
+    sequence: bool = False
     credit: str = ""
     synonyms: dict[str, str] = {}
 

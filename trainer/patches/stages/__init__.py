@@ -1,0 +1,1 @@
+"""Optional stages after the patch model: habitat, sequence and a second look."""

@@ -1,0 +1,129 @@
+"""Trains the second stage, which weighs each patch against its habitat, neighbours and earlier frames.
+
+It learns from the validation pictures. On its own training pictures the patch model is nearly
+always right, and would leave nothing to learn.
+"""
+
+import base64
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from edge.progress import Progress, silent
+from edge.scoring.card import SecondStageCard, Species
+from edge.scoring.model import PatchModel
+from edge.scoring.second_stage import GRAPH_KEY
+from edge.survey.sequences import GAP_S
+from trainer.data.labels import FRAMES_BEFORE
+from trainer.data.splits import Split, folds
+from trainer.export.modelfile import write_model
+from trainer.export.tracing import to_onnx
+from trainer.patches.evaluation.scoring import ScoredPictures, score_pictures
+from trainer.patches.stages.context_network import ContextNetwork, StageGraph, habitat_shares
+from trainer.patches.stages.habitat import HabitatClassifier, learn_habitats, stored_features
+from trainer.patches.stages.kinds import Stage
+from trainer.patches.stages.loss import patch_loss
+from trainer.patches.stages.recalibration import recalibrated
+from trainer.training import Schedule, train
+
+SCHEDULE = Schedule(steps=200, learning_rate=0.01, weight_decay=1.0)
+_BATCH = 128
+_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Examples:
+    windows: list[Tensor]
+    """Each is [frames, patches, species]."""
+    habitats: Tensor
+    patch_truth: Tensor
+    frame_truth: Tensor
+    recurrent: bool
+
+
+def add_context(
+    path: Path, split: Split, stages: Collection[Stage], recall: float, progress: Progress
+) -> None:
+    model = PatchModel.load(path)
+    recurrent = Stage.SEQUENCE in stages
+    habitats = learn_habitats(model, split, progress) if Stage.HABITAT in stages else None
+    classifier = habitats.classifier if habitats else None
+    scored = score_pictures(model, split.held_out, progress, history=FRAMES_BEFORE * recurrent)
+    examples = _examples(scored, classifier, recurrent)
+    card = recalibrated(scored, _out_of_fold_logits(examples, scored, progress), recall)
+    graph = _export(_fit(examples, np.arange(len(scored.pictures))), classifier, card.species, scored)
+    stage = SecondStageCard(
+        frames_before=max(map(len, scored.windows)) - 1,
+        gap_s=GAP_S,
+        habitats=classifier.habitats if classifier else [],
+    )
+    notes = [habitats.note] if habitats else []
+    notes += [f"A recurrent stage reads the patches and {stage.frames_before} earlier frames."] * recurrent
+    results = card.results + (habitats.results if habitats else [])
+    card = card.model_copy(update={"second_stage": stage, "tuning": card.tuning + notes, "results": results})
+    write_model(
+        onnx.load(path), card, path, {GRAPH_KEY: base64.b64encode(graph.SerializeToString()).decode()}
+    )
+
+
+def _examples(scored: ScoredPictures, classifier: HabitatClassifier | None, recurrent: bool) -> Examples:
+    features = (list(stored_features(window[-1]).values()) for window in scored.windows)
+    return Examples(
+        windows=[torch.tensor(np.stack([frame.scores for frame in window])) for window in scored.windows],
+        habitats=torch.stack([habitat_shares(classifier, each) for each in features]),
+        patch_truth=torch.tensor(scored.patch_truth),
+        frame_truth=torch.tensor(scored.frame_truth),
+        recurrent=recurrent,
+    )
+
+
+def _fit(examples: Examples, rows: NDArray[np.intp]) -> ContextNetwork:
+    torch.manual_seed(0)
+    network = ContextNetwork(examples.frame_truth.shape[1], examples.habitats.shape[1], examples.recurrent)
+    lengths = np.array([len(examples.windows[row]) for row in rows])
+
+    def loss(step: int, generator: np.random.Generator) -> Tensor:
+        # Windows of every length, since a survey's start short after each gap.
+        length = int(generator.integers(1, lengths.max() + 1))
+        batch = generator.permutation(rows[lengths >= length])[:_BATCH].tolist()
+        scores = torch.stack([examples.windows[row][-length:] for row in batch])
+        logits = network(scores, examples.habitats[batch])
+        return patch_loss(logits, examples.patch_truth[batch], examples.frame_truth[batch])
+
+    train(network, loss, SCHEDULE, silent)
+    return network.requires_grad_(False)
+
+
+def _out_of_fold_logits(
+    examples: Examples, scored: ScoredPictures, progress: Progress
+) -> NDArray[np.float32]:
+    """Each picture's logits from a stage that did not learn from its group, to set thresholds on."""
+    logits = np.zeros_like(scored.scores)
+    count = max(2, min(_FOLDS, len({picture.group for picture in scored.pictures})))
+    for done, fold in enumerate(folds(scored.pictures, count), start=1):
+        held_out = {picture.path for picture in fold.held_out}
+        unseen = np.array([picture.path in held_out for picture in scored.pictures])
+        network = _fit(examples, np.flatnonzero(~unseen))
+        for row in np.flatnonzero(unseen):
+            logits[row] = network(examples.windows[row][None], examples.habitats[row][None])[0]
+        progress("Training the second stage", done, count)
+    return logits
+
+
+def _export(
+    network: ContextNetwork,
+    classifier: HabitatClassifier | None,
+    species: list[Species],
+    scored: ScoredPictures,
+) -> onnx.ModelProto:
+    example = scored.windows[0][-1]
+    inputs = {"scores": torch.tensor(example.scores)} | (stored_features(example) if classifier else {})
+    graph = StageGraph(network, classifier, torch.tensor([kind.calibration for kind in species]))
+    windows = {name: torch.stack([value, value]) for name, value in inputs.items()}
+    return to_onnx(graph, windows, ["refined"], {name: {0: "frames"} for name in inputs})
