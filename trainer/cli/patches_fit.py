@@ -22,6 +22,7 @@ from trainer.patches.recipe import Recipe
 from trainer.training import choose_device
 
 DEFAULTS = Recipe()
+PENALTY = Penalty()
 PATCH_SIDES = range(16, 1025, 4)
 
 
@@ -48,8 +49,8 @@ def fit(
     seed: Annotated[int, typer.Option(min=0, help="Seeds the split and the training.")] = DEFAULTS.seed,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     rrr: Annotated[list[str] | None, typer.Option(metavar="MASKS", help=SOURCES_HELP)] = None,
-    rrr_weight: Annotated[float, typer.Option(min=0, help="The penalty's weight.")] = Penalty().weight,
-    rrr_form: Annotated[Form, typer.Option(help="The penalty's form.")] = Penalty().form,
+    rrr_weight: Annotated[float, typer.Option(min=0, help="The penalty's weight.")] = PENALTY.weight,
+    rrr_form: Annotated[Form, typer.Option(help="The penalty's form.")] = PENALTY.form,
 ) -> None:
     """Train a model on labelled pictures or surveys. Run it again to resume an interrupted fit."""
     recipe = replace(

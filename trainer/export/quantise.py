@@ -14,6 +14,7 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
 Inputs = Mapping[str, np.ndarray]
+_BYTE = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
 
 
 class _Examples(CalibrationDataReader):  # type: ignore[misc]
@@ -25,7 +26,11 @@ class _Examples(CalibrationDataReader):  # type: ignore[misc]
 
 
 def quantise(model: onnx.ModelProto, examples: Iterable[Inputs], nodes: Sequence[str]) -> onnx.ModelProto:
-    """Quantise the named nodes. The examples, taken one at a time, set each activation's range."""
+    """Quantise the named nodes. The examples, taken one at a time, set each activation's range.
+
+    The graph's first Cast must be the one that turns its uint8 pixels into floats.
+    """
+    bytes_as_floats = _pixel_cast(model.graph).output[0]
     with TemporaryDirectory() as folder:
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
@@ -42,8 +47,28 @@ def quantise(model: onnx.ModelProto, examples: Iterable[Inputs], nodes: Sequence
                 activation_type=QuantType.QUInt8,
                 weight_type=QuantType.QInt8,
                 # The mean of the examples' ranges: one extreme frame must not coarsen all the others.
-                extra_options={"CalibMovingAverage": True},
+                extra_options={
+                    "CalibMovingAverage": True,
+                    "TensorQuantOverrides": {bytes_as_floats: [_BYTE]},
+                },
             )
         finally:
             logging.disable(logging.NOTSET)
-        return onnx.load(target)
+        return _without_pixel_cast(onnx.load(target))
+
+
+def _pixel_cast(graph: onnx.GraphProto) -> onnx.NodeProto:
+    to_float = onnx.helper.make_attribute("to", onnx.TensorProto.FLOAT)
+    return next(node for node in graph.node if node.op_type == "Cast" and to_float in node.attribute)
+
+
+def _without_pixel_cast(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Pixels are bytes already: turning them into floats and back only costs time."""
+    nodes = model.graph.node
+    cast = _pixel_cast(model.graph)
+    back = next(
+        node for node in nodes if node.op_type == "QuantizeLinear" and node.input[0] == cast.output[0]
+    )
+    back.CopyFrom(onnx.helper.make_node("Identity", cast.input, back.output))
+    nodes.remove(cast)
+    return model

@@ -24,6 +24,7 @@ _PLAIN_RULES = (
 _LEARNT_PATCHES = 4
 _FRAMES_TO_LEARN_RULE = 50
 _CLEAR_AUC_GAIN = 0.005
+_ROUNDING_MARGIN = 0.01
 
 
 def calibrate(logits: ArrayLike, truths: Sequence[Truth], name: str, recall: float) -> Species:
@@ -43,8 +44,8 @@ def calibrate(logits: ArrayLike, truths: Sequence[Truth], name: str, recall: flo
     return Species(
         name=name,
         rule=rule,
-        threshold=threshold_for(rule.apply(scores[frames == POSITIVE]), recall),
-        patch_threshold=threshold_for(scores[patches == POSITIVE], recall),
+        threshold=threshold_for(rule.apply(scores), frames, recall),
+        patch_threshold=threshold_for(scores, patches, recall),
         calibration=(scale, shift),
     )
 
@@ -80,19 +81,21 @@ def choose_rule(scores: NDArray[np.float64], frames: NDArray[np.integer]) -> Fra
     return best
 
 
-def threshold_for(positive_scores: ArrayLike, recall: float) -> float:
+def threshold_for(scores: ArrayLike, labels: ArrayLike, recall: float) -> float:
     """The highest threshold that should find `recall` of new positives, and very likely almost as many.
 
     The share of new positives above the k-th lowest of n scores follows Beta(n + 1 - k, k). With few
     positives this gives a lower threshold than their plain quantile, which would miss too many.
     """
-    scores = np.sort(np.asarray(positive_scores, np.float64))
-    ranks = np.arange(1, len(scores) + 1)
-    found = beta(len(scores) + 1 - ranks, ranks)
+    logits, labels = logit(scores), np.asarray(labels)
+    positives = np.sort(logits[labels == POSITIVE])
+    ranks = np.arange(1, len(positives) + 1)
+    found = beta(len(positives) + 1 - ranks, ranks)
     safe = (found.mean() >= recall) & (found.sf(recall - RECALL_SLACK) >= CONFIDENCE)
-    rank = max(int(safe.sum()), 1)
-    # Just under the score, which another processor may round down.
-    return float(sigmoid(logit(scores[rank - 1]) - 0.01) * (1 - 1e-6))
+    lowest_kept = positives[max(int(safe.sum()), 1) - 1] - _ROUNDING_MARGIN
+    # Any gap down to the next negative is free recall: take half of it.
+    below = logits[(labels == NEGATIVE) & (logits < lowest_kept)]
+    return float(sigmoid((lowest_kept + below.max()) / 2 if below.size else lowest_kept))
 
 
 def patch_labels(logits: NDArray[np.float64], truths: Sequence[Truth]) -> NDArray[np.int8]:

@@ -16,11 +16,11 @@ from edge.scoring.grid import PATCHES, cut
 from trainer.data.labels import LabelledPicture
 from trainer.export.quantise import quantise
 from trainer.export.tracing import to_onnx
-from trainer.patches.graph import ScoringGraph
+from trainer.patches.graph import QuickGraph, ScoringGraph
 from trainer.patches.network import EMBEDDING_WIDTH_PER_LEVEL, PatchNetwork
 
 RANGE_PICTURES = 48
-_QUANTISED_SCOPES = ("/backbone/", "/laterals", "/embedders")
+_QUANTISED_SCOPES = ("/entry/", "/backbone/", "/laterals", "/embedders")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Exporter:
             self.progress(task, done, len(labelled))
 
     def fp32(self) -> onnx.ModelProto:
-        graph = ScoringGraph(self.network.cpu())
+        graph = QuickGraph(self.network.cpu())
         example = torch.zeros(PATCHES, self.card.patch_height, self.card.patch_width, 3, dtype=torch.uint8)
         turning = {"patches": {1: "height", 2: "width"}, "heat": {1: "rows", 2: "columns"}}
         return to_onnx(graph, {"patches": example}, graph.outputs, turning if self.card.turns else None)

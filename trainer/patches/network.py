@@ -63,6 +63,7 @@ class PatchNetwork(nn.Module):
     def __init__(self, architecture: Architecture, pretrained: bool) -> None:
         super().__init__()
         self.architecture = architecture
+        self.normalises = True
         self.backbone = create_backbone(architecture.backbone, pretrained)
         settings = self.backbone.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(settings["mean"]).view(1, 3, 1, 1))
@@ -90,7 +91,9 @@ class PatchNetwork(nn.Module):
         return self.head.bias
 
     def forward(self, pictures: Tensor) -> Maps:
-        levels = self._backbone_levels((pictures - self.mean) * (1 / self.deviation))
+        if self.normalises:
+            pictures = (pictures - self.mean) / self.deviation
+        levels = self._backbone_levels(pictures)
         features, *coarser = (lateral(level) for lateral, level in zip(self.laterals, levels, strict=True))
         for level in coarser:
             features = features + functional.interpolate(level, features.shape[2:], mode="bilinear")

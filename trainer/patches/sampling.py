@@ -63,7 +63,7 @@ class Sampler:
     def _cut(self, random: np.random.Generator) -> Crop:
         square = np.searchsorted(self.cumulative, random.random() * self.cumulative[-1], side="right")
         frame, row, column = np.unravel_index(square, (len(self.frames), COARSE, COARSE))
-        near_xy = (random.random(2) + (column, row)) / COARSE
+        near_xy = (random.random(2) + np.array([column, row])) / COARSE
         return cut_crop(self.frames[frame], near_xy, self.crop_size, self.recipe.augmentation, random)
 
 
