@@ -29,7 +29,7 @@ def import_card(
             min=-CENTURY_S,
             max=CENTURY_S,
             metavar="SECONDS",
-            help="Added to the camera's time, after any zone in its EXIF, to reach UTC: -5 if it is 5 s fast.",
+            help="Added to the camera's time, after any EXIF zone, to reach UTC: -5 if it is 5 s fast.",
         ),
     ] = None,
     side: Annotated[Side | None, typer.Option(help="Which way the camera looked.")] = None,
@@ -64,7 +64,7 @@ def _advise(plan: Plan) -> None:
             (each.placement.time_s for each in plan.shots if each.placement.time_s), default=min(clocks)
         )
         print(
-            f"No picture falls on the track: it starts at {iso_utc(start_s)}, {start_s - first_s:+.0f} s from "
+            f"No picture is on the track: it starts at {iso_utc(start_s)}, {start_s - first_s:+.0f} s from "
             "the first picture. If the camera's clock is wrong, import again with --clock-offset SECONDS.",
             file=sys.stderr,
         )

@@ -12,7 +12,20 @@ from typer.core import TyperCommand, TyperGroup
 from edge.errors import UserError
 
 EXTRAS = {
-    "trainer": ("torch", "timm", "onnx", "sklearn", "matplotlib", "safetensors", "supervision"),
+    "trainer": (
+        "torch",
+        "timm",
+        "onnx",
+        "sklearn",
+        "matplotlib",
+        "safetensors",
+        "supervision",
+        "scipy",
+        "openpyxl",
+        "tifffile",
+        "httpx",
+        "yaml",
+    ),
     "cluster": ("dask", "distributed"),
     "flir": ("flyr",),
 }

@@ -72,9 +72,8 @@ def list_surveys(
         try:
             with Survey.open(folder) as survey:
                 summary = summarise(survey)
-                print(
-                    f"{iso_utc(summary.first_s)[:10]:10} {summary.frames:7} frames  {folder} ({_state(survey)})"
-                )
+                day = iso_utc(summary.first_s)[:10]
+                print(f"{day:10} {summary.frames:7} frames  {folder} ({_state(survey)})")
         except UserError as error:
             print(error)
     if not folders:

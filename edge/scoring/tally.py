@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from edge.modelfile import read_card
 from edge.scoring.card import PatchCard
+from edge.scoring.grid import PATCHES
 from edge.survey import scores
 from edge.survey.folder import Survey
+from edge.survey.thresholds import read_thresholds
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ def tally(survey: Survey) -> Tally | None:
     if model is None:
         return None
     card, stored = read_card(model.card_json, PatchCard), scores.read_scores(survey, model.checksum)
-    frame_scores = card.frame_scores(stored.values.reshape(-1, 16, len(card.species)))
-    flagged = dict(zip(card.species_names, card.flags(frame_scores).sum(axis=0).tolist(), strict=True))
+    frame_scores = card.frame_scores(stored.values.reshape(-1, PATCHES, len(card.species)))
+    chosen = read_thresholds(survey, model.checksum)
+    flagged = {
+        species.name: int((column >= chosen.get(species.name, species.threshold)).sum())
+        for species, column in zip(card.species, frame_scores.T, strict=True)
+    }
     return Tally(card.name, len(stored.frame), scores.count_unscored(survey, model.checksum), flagged)

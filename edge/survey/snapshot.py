@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edge.errors import UserError
+from edge.survey import review_merge
 from edge.survey.folder import Survey
 
 # The original is the authority on these. Rows of every other table are only ever added, on either side.
@@ -34,8 +35,9 @@ def merge_snapshot(copy: Survey, snapshot: Path) -> None:
         for (table,) in copy.rows("SELECT name FROM main.sqlite_schema WHERE type = 'table'"):
             if table in RECORDED:
                 _overwrite(copy, table)
-            elif table != "survey":
+            elif table not in ("survey", "actions", *review_merge.TABLES):
                 copy.rows(f'INSERT OR IGNORE INTO main."{table}" SELECT * FROM original."{table}"')
+        review_merge.merge_review(copy, "original")
         copy.rows("UPDATE main.survey SET model = ifnull(model, (SELECT model FROM original.survey))")
 
 
@@ -55,5 +57,6 @@ def _overwrite(copy: Survey, table: str) -> None:
         for name in columns
     )
     copy.rows(
-        f"INSERT INTO main.{table} SELECT * FROM original.{table} WHERE true ON CONFLICT (id) DO UPDATE SET {changes}"
+        f"INSERT INTO main.{table} SELECT * FROM original.{table} WHERE true "
+        f"ON CONFLICT (id) DO UPDATE SET {changes}"
     )

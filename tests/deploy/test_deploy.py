@@ -32,7 +32,7 @@ def test_systemd_finds_nothing_wrong_with_the_unit(tmp_path):
 
 @pytest.fixture
 def install(tmp_path):
-    """Runs the installer into a folder, with stand-ins that log the commands that would change this machine."""
+    """Installs into a folder. Stand-ins log the commands that would change this machine."""
     tool("dpkg")
     stand_ins = tmp_path / "bin"
     stand_ins.mkdir()

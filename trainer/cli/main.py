@@ -16,6 +16,7 @@ THERMAL = Group(
     "Leaf temperature from hyperspectral cubes.",
     {
         "fit": Command("trainer.cli.thermal:fit", "Fit a model to pairs of cubes and thermal pictures."),
+        "simulate": Command("trainer.cli.thermal:simulate", "Write simulated pairs to practise on."),
         "explore": Command("trainer.cli.thermal:explore", "Try masks and bands, and click point pairs."),
     },
 )

@@ -8,7 +8,6 @@ import onnx
 from edge.files import write_durably
 from edge.modelfile import CARD_KEY, Card, open_session
 from edge.scoring.card import PatchCard
-from edge.scoring.model import self_test
 
 OPSET = 17
 IR_VERSION = 8  # what the oldest supported ONNX Runtime reads, whichever onnx builds the graph
@@ -19,6 +18,10 @@ def write_model(
 ) -> None:
     """A patch model's card gets its self-test here. Other metadata in the graph is kept."""
     if isinstance(card, PatchCard):
+        from edge.scoring.model import (
+            self_test,
+        )  # slow to import for the thermal fit, which has no use for it
+
         card = card.model_copy(update={"self_test": self_test(open_session(graph.SerializeToString()), card)})
     kept = {entry.key: entry.value for entry in graph.metadata_props}
     onnx.helper.set_model_props(graph, {**kept, **(metadata or {}), CARD_KEY: card.model_dump_json()})

@@ -48,7 +48,7 @@ def _only_utc_fits(clocks_s: list[float], tracks: Sequence[Track]) -> bool:
         return most > 0
     others = f" (so would {', '.join(map(str, best[1:6]))})" if best[1:] else ""
     raise UserError(
-        "The pictures do not say which time zone the camera's clock was in, and the track does not settle it. "
+        "The pictures do not say which time zone the camera's clock was in, and the track leaves it open. "
         f"Give the seconds to add to reach UTC: --clock-offset {best[0]} would put {most} of {len(clocks)} "
         f"pictures on the track{others}. A clock on UTC needs 0, and one on British Summer Time -3600."
     )

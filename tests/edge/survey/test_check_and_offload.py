@@ -7,8 +7,10 @@ from support.commands import edge
 from support.models import redness_model
 
 from edge.survey import offload
+from edge.survey.actions import Action
 from edge.survey.folder import Survey
 from edge.survey.frames import read_frames
+from edge.survey.verdicts import Verdict, add_verdict, read_verdicts
 
 
 @pytest.fixture
@@ -141,3 +143,24 @@ def test_a_copy_with_frames_of_its_own_is_left_alone(original, add, tmp_path):
     assert "original lacks" in edge("survey", "offload", add(original, 6), tmp_path / "copy", ok=False).stderr
     assert frames_of(tmp_path / "copy") == before
     edge("survey", "check", tmp_path / "copy")
+
+
+def test_a_second_offload_brings_new_frames_and_verdicts_and_keeps_the_copys(original, add, tmp_path):
+    def decide(folder, stand, status):
+        with Survey.open(folder) as survey:
+            add_verdict(survey, Verdict(stand, Action("me"), "knotweed", status, "", (), ((1, 0),), (1,)))
+
+    copy = tmp_path / "copy"
+    edge("survey", "offload", add(original, 3, "--no-score"), copy)
+    edge("survey", "score", copy)
+    decide(copy, "first", "confirmed")
+    decide(original, "first", "rejected")
+    decide(original, "second", "unsure")
+    edge("survey", "offload", add(original, 4, "--no-score"), copy)
+    with Survey.open(copy) as survey:
+        assert {v.stand: v.status for v in read_verdicts(survey)} == {
+            "first": "confirmed",
+            "second": "unsure",
+        }
+    assert [frame.condition for frame in frames_of(copy)] == ["good", "good", "good", None]
+    edge("survey", "check", copy)

@@ -1,0 +1,73 @@
+"""DSLR-sized JPEGs made from real vegetation, and timing of whole commands."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+BYTES_A_PIXEL = 0.3  # 9 MB at 30 MP
+DISTINCT = 6
+
+
+@dataclass(frozen=True)
+class Kind:
+    width: int
+    height: int
+    progressive: bool = False
+    noise: float = 0.0  # added after the quality is chosen, so the file grows
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float
+
+
+def build_jpegs(kind: Kind) -> list[bytes]:
+    """Mosaics of drone pictures at their own resolution, so the detail is a camera's."""
+    sources = [cv2.imread(str(path)) for path in sorted((DATA / "hogweed/full-size").glob("*.jpg"))]
+    jpegs, quality = [], 0
+    for number in range(DISTINCT):
+        source = sources[number % len(sources)][:, :: 1 if number < len(sources) else -1]
+        pixels = np.tile(source, (4, 3, 1))[: kind.height, : kind.width].copy()
+        quality = quality or _quality_for(pixels)
+        if kind.noise:
+            pixels = cv2.add(
+                pixels, cv2.randn(np.empty(pixels.shape, np.int16), 0, (kind.noise,) * 3), dtype=cv2.CV_8U
+            )
+        options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_PROGRESSIVE, int(kind.progressive)]
+        jpegs.append(cv2.imencode(".jpg", pixels, options)[1].tobytes())
+    return jpegs
+
+
+def write_card(folder: Path, jpegs: list[bytes], count: int) -> list[Path]:
+    """Each file gets a trailer of its own, so that no two are the same."""
+    folder.mkdir(parents=True)
+    paths = [folder / f"IMG_{number:05}.JPG" for number in range(count)]
+    for number, path in enumerate(paths):
+        path.write_bytes(jpegs[number % len(jpegs)] + b"%d" % number)
+    os.sync()
+    return paths
+
+
+def run(program: str, *arguments: object) -> Cost:
+    """A whole `edge` or `trainer` command in a new process, start-up included."""
+    command = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", program, *map(str, arguments)]
+    start = time.perf_counter()
+    ended = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if ended.returncode:
+        sys.exit(ended.stderr)
+    return Cost(time.perf_counter() - start, int(ended.stderr.split()[-1]) / 1024)
+
+
+def _quality_for(pixels: np.ndarray) -> int:
+    sample = pixels[: len(pixels) // 2]
+    wanted = BYTES_A_PIXEL * sample.size / 3
+    sizes = {q: len(cv2.imencode(".jpg", sample, [cv2.IMWRITE_JPEG_QUALITY, q])[1]) for q in range(70, 98, 2)}
+    return min(sizes, key=lambda quality: abs(sizes[quality] - wanted))
