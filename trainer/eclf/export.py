@@ -1,0 +1,43 @@
+"""The encoder, the classifier and the decoder as three branches of one ONNX graph."""
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from trainer.eclf.card import INPUTS, OUTPUTS
+from trainer.eclf.network import RGBA, TiedVae, as_input
+from trainer.export.tracing import to_onnx
+
+OUTLINE_SHARPNESS = 4
+
+
+def encode_views(vae: TiedVae, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """One leaf's features and their sigma, averaged over views and mirror images, and its first layout."""
+    pictures = as_input(views)
+    pictures = torch.cat([pictures, pictures.flip(2)])
+    pictures = torch.cat([pictures, pictures.flip(3)])
+    features, layout = vae.encode(torch.cat([pictures, pictures.transpose(2, 3)]))
+    return features.mean.mean(0), features.sigma.mean(0), layout.mean[0]
+
+
+class Branches(nn.Module):
+    def __init__(self, vae: TiedVae, classifier: nn.Module) -> None:
+        super().__init__()
+        self.vae, self.classifier = vae, classifier
+
+    def forward(self, views: Tensor, samples: Tensor, drawn: Tensor, layouts: Tensor) -> tuple[Tensor, ...]:
+        colour, outline = self.vae.decode(drawn, layouts).split(3, dim=1)
+        inside = ((outline - 0.5) * OUTLINE_SHARPNESS + 0.5).clamp(0, 1)
+        pictures = (255 * colour.clamp(0, 1) * inside + 0.5).to(torch.uint8).permute(0, 2, 3, 1)
+        return *encode_views(self.vae, views), self.classifier(samples), pictures
+
+
+def to_graph(vae: TiedVae, classifier: nn.Module, size: int) -> onnx.ModelProto:
+    views = torch.zeros(1, size, size, RGBA, dtype=torch.uint8)
+    with torch.no_grad():
+        features, _, layout = encode_views(vae, views)
+    examples = (views, features[None], features[None].clone(), layout[None])
+    counts = {"views": "views", "samples": "samples", "logits": "samples"}
+    counts |= dict.fromkeys(("drawn_features", "drawn_layouts", "pictures"), "pictures")
+    axes = {name: {0: count} for name, count in counts.items()}
+    return to_onnx(Branches(vae, classifier), dict(zip(INPUTS, examples, strict=True)), OUTPUTS, axes)

@@ -1,0 +1,132 @@
+"""From labelled leaves to a model file: both training stages, the measurements and the export."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from edge.errors import UserError
+from edge.files import checksum, make_folder
+from edge.progress import Progress
+from trainer.eclf.batches import LeafBank, fill_bank
+from trainer.eclf.card import EclfCard
+from trainer.eclf.classifier import Examples, accuracy, fit_classifier
+from trainer.eclf.export import encode_views, to_graph
+from trainer.eclf.leaves import DIAGNOSIS_VIEWS, Framing
+from trainer.eclf.network import TiedVae
+from trainer.eclf.objective import Objective
+from trainer.eclf.parts import Part, Parts, marks
+from trainer.eclf.perceptual import Perceptual, load_perceptual
+from trainer.eclf.presets import Recipe
+from trainer.export.modelfile import write_model
+from trainer.training import Checkpoint, Schedule, choose_device, train, write_tensors
+
+WEIGHT_DECAY = 0.05
+
+
+@dataclass(frozen=True)
+class Settings:
+    recipe: Recipe
+    class_specific: bool
+    remove_background: bool = True
+    perceptual: str = "auto"
+    seed: int = 0
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(size=self.recipe.size, remove_background=self.remove_background)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    features: Examples
+    layouts: Examples
+    layout_shape: tuple[int, int, int]
+
+
+def fit(parts: Parts, settings: Settings, out: Path, device_name: str, progress: Progress) -> EclfCard:
+    """Write the model to `out`. A fit that was interrupted carries on from its checkpoint."""
+    if settings.class_specific and len(parts.classes) != 2:
+        raise UserError(f"ECLF-CS takes two classes, not {len(parts.classes)}. Choose two with --class.")
+    if out.suffix.lower() != ".onnx" or out.is_dir():
+        raise UserError(f"--out {out} is not the name of a model file. Give one that ends in .onnx.")
+    make_folder(out.parent)
+    device = choose_device(device_name)
+    perceptual = load_perceptual(settings.perceptual, device)
+    labels = torch.tensor(parts.training.labels, device=device)
+    bank = fill_bank(parts.training.paths, labels, settings.framing, progress)
+    seen = tuple(marks(parts.training.paths + parts.validation.paths, parts.copies_by_looks))
+    network = perceptual.name if perceptual else "none"
+    job = checksum(repr((settings, network, seen, parts.training.labels)).encode())
+    checkpoint = Checkpoint(out.with_suffix(".checkpoint"), job)
+    vae = _fit_autoencoder(bank, settings, perceptual, checkpoint, progress)
+
+    spacing = max(1, bank.views.shape[1] // DIAGNOSIS_VIEWS)
+    training = _encode(vae, bank.views[:, ::spacing], parts.training, progress)
+    validation, test = (
+        _encode(vae, map(torch.from_numpy, settings.framing.each(part.paths, progress)), part, progress)
+        for part in (parts.validation, parts.test)
+    )
+    steps = settings.recipe.classifier_steps
+    classifier = fit_classifier(training.features, validation.features, steps, settings.seed)
+    probe = fit_classifier(training.layouts, validation.layouts, steps, settings.seed)
+    card = EclfCard(
+        classes=parts.classes,
+        class_specific=settings.class_specific,
+        framing=settings.framing,
+        layout_shape=training.layout_shape,
+        class_means=_class_means(training.features),
+        preset=settings.recipe.name,
+        steps=settings.recipe.steps,
+        perceptual=network,
+        data=parts.source.name,
+        credit=parts.source.credit,
+        training_pictures=len(labels),
+        seen=seen,
+        seen_by_looks=parts.copies_by_looks,
+        validation=accuracy(classifier, validation.features),
+        test=accuracy(classifier, test.features),
+        layout_test=accuracy(probe, test.layouts),
+    )
+    write_model(to_graph(vae.cpu(), classifier, settings.recipe.size), card, out)
+    weights = vae.state_dict(prefix="vae.") | classifier.state_dict(prefix="classifier.")
+    write_tensors(out.with_suffix(".safetensors"), weights, {"recipe": repr(settings.recipe)})
+    checkpoint.path.unlink()
+    return card
+
+
+def _fit_autoencoder(
+    bank: LeafBank,
+    settings: Settings,
+    perceptual: Perceptual | None,
+    checkpoint: Checkpoint,
+    progress: Progress,
+) -> TiedVae:
+    torch.manual_seed(settings.seed)
+    recipe = settings.recipe
+    objective = Objective(recipe, bank, perceptual, settings.class_specific).to(bank.labels.device)
+    schedule = Schedule(recipe.steps, recipe.learning_rate, WEIGHT_DECAY, seed=settings.seed)
+    train(objective, lambda step, _: objective.loss_at(step), schedule, progress, checkpoint)
+    return objective.vae
+
+
+@torch.no_grad()
+def _encode(vae: TiedVae, leaves: Iterable[Tensor], part: Part, progress: Progress) -> Encoded:
+    codes = []
+    for views in leaves:
+        # Copied, because a slice would keep every mirror image's layout in memory.
+        codes.append([each.cpu().clone() for each in encode_views(vae, views.to(vae.style_gain.device))])
+        progress("Encoding leaves", len(codes), len(part.labels))
+    features, sigma, layouts = (torch.stack(column) for column in zip(*codes, strict=True))
+    labels = torch.tensor(part.labels)
+    _, channels, rows, columns = layouts.shape
+    return Encoded(
+        Examples(features, labels, sigma), Examples(layouts.flatten(1), labels), (channels, rows, columns)
+    )
+
+
+def _class_means(examples: Examples) -> tuple[tuple[float, ...], ...]:
+    members = (examples.labels == label for label in examples.labels.unique())
+    return tuple(tuple(examples.values[own].mean(0).tolist()) for own in members)

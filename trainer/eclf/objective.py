@@ -1,0 +1,80 @@
+"""Stage 1: the autoencoder's whole loss, with the two classifiers that shape its latent vector."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainer.eclf.batches import LeafBank
+from trainer.eclf.card import vector_masks
+from trainer.eclf.divergence import mean_kl, split_kl
+from trainer.eclf.losses import class_gap, reconstruction_loss, swap_loss
+from trainer.eclf.network import Adversary, TiedVae, three_layers
+from trainer.eclf.perceptual import Perceptual
+from trainer.eclf.presets import Recipe
+
+LABEL_SMOOTHING = 0.05
+SWAPPED_SHARE = 3 / 8
+
+
+class Objective(nn.Module):
+    masks: Tensor
+
+    def __init__(
+        self, recipe: Recipe, bank: LeafBank, perceptual: Perceptual | None, class_specific: bool
+    ) -> None:
+        super().__init__()
+        classes = len(bank.counts)
+        self.recipe, self.bank, self.perceptual = recipe, bank, perceptual
+        self.vae = TiedVae(recipe)
+        self.supportive = three_layers(recipe.features, classes)
+        self.adversary = Adversary(recipe.layout_channels, classes)
+        masks = vector_masks(recipe.features, classes, class_specific)
+        self.register_buffer("masks", torch.from_numpy(masks))
+
+    def loss_at(self, step: int) -> Tensor:
+        pictures, labels = self.bank.draw(self.recipe.batch)
+        if step < self.recipe.pretrain_until:
+            return reconstruction_loss(self.vae.autoencode(pictures), pictures)
+        early, late = self.losses(pictures, labels)
+        return early + self.recipe.warmth(step) * late
+
+    def losses(self, pictures: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The losses that count from the end of pretraining, and those that are warmed up later."""
+        weights = self.recipe.weights
+        features, layout = self.vae.encode(pictures)
+        samples = features.sample()
+        drawn, swap = self._draw(samples * self.masks[labels], layout.sample(), pictures)
+        support = functional.cross_entropy(self.supportive(samples), labels, label_smoothing=LABEL_SMOOTHING)
+        early = reconstruction_loss(drawn, pictures) + weights.supportive * support
+        total_correlation, dimension_kl = split_kl(features, samples, len(self.bank.labels))
+        late = (
+            weights.total_correlation * total_correlation
+            + weights.dimension_kl * dimension_kl
+            + weights.layout_kl * mean_kl(layout)
+            + weights.swap * swap
+        )
+        if self.perceptual:
+            colour, outline = pictures.split(3, dim=1)
+            late = late + weights.perceptual * self.perceptual.loss(drawn[:, :3] * outline, colour)
+        return early + self._contest(layout.mean, labels), late
+
+    def _draw(self, features: Tensor, layouts: Tensor, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """The reconstructions, and the loss of a few leaves drawn with their neighbours' features."""
+        count = int(SWAPPED_SHARE * len(pictures))
+        own, neighbour = slice(count), slice(1, count + 1)
+        both = self.vae.decode(torch.cat([features, features[neighbour]]), torch.cat([layouts, layouts[own]]))
+        drawn, swapped = both.split([len(pictures), count])
+        return drawn, swap_loss(swapped, pictures[own], pictures[neighbour])
+
+    def _contest(self, layouts: Tensor, labels: Tensor) -> Tensor:
+        """The adversary's own loss, and the encoder's penalty for leaving it anything to find."""
+        weights = self.recipe.weights
+        # Standardised cell by cell, or the encoder would hide the class by merely making it faint.
+        flat = functional.batch_norm(layouts.flatten(1), None, None, training=True, eps=1e-3)
+        layouts = flat.view(layouts.shape)
+        learning = functional.cross_entropy(self.adversary(layouts.detach()), labels)
+        frozen = {name: weight.detach() for name, weight in self.adversary.named_parameters()}
+        guesses: Tensor = torch.func.functional_call(self.adversary, frozen, (layouts,))
+        # Least when every class seems equally likely. Rewarding wrong guesses would only relabel them.
+        certainty = -guesses.log_softmax(dim=1).mean()
+        return learning + weights.adversary * certainty + weights.class_gap * class_gap(layouts, labels)
