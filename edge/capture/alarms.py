@@ -26,6 +26,7 @@ class Kind(StrEnum):
     POWER = "power"
     HEAT = "heat"
     PAUSED = "paused"
+    CUT_OFF = "cut_off"  # written by the next start
 
 
 QUIET_KINDS = frozenset({Kind.SETTINGS, Kind.BACKLOG, Kind.PAUSED})  # shown, but nothing sounds

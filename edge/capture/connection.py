@@ -18,6 +18,10 @@ Opener = Callable[[], Camera]
 
 CAPTURE_TARGET = {"capturetarget": "Memory card"}  # the default is RAM, which a failed disk would lose
 RELEASE_FROM_GVFS = ("gio", "mount", "--unmount-scheme", "gphoto2")
+NO_PICTURE = "The camera gave no picture. Use manual focus, and check its card and battery."
+FILE_POLL_S = 0.005
+BUSY_RETRY_S = 0.05
+BUSY_PATIENCE_S = 2.0
 RETRY_S = 0.4
 FAILURES_BEFORE_POWER_CYCLE = 4
 POWER_CYCLE_GAP_S = 20.0  # a body needs some seconds to boot
@@ -41,6 +45,18 @@ def set_up(camera: Camera, rig: CameraRig) -> list[str]:
         (name, value, camera.apply(name, value)) for name, value in (CAPTURE_TARGET | rig.settings).items()
     )
     return [f"Cannot set {name} to {value}: {why}." for name, value, why in refusals if why]
+
+
+def trigger_when_free(camera: Camera, clock: Clock) -> float:
+    """The monotonic time of the command that the camera accepted."""
+    deadline_s = clock.real_s() + BUSY_PATIENCE_S
+    while True:
+        try:
+            return camera.trigger()
+        except CameraError as error:
+            if error.fault != Fault.BUSY or clock.real_s() > deadline_s:
+                raise
+        clock.sleep(BUSY_RETRY_S)
 
 
 def battery_percent(camera: Camera) -> int | None:

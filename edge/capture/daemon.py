@@ -25,11 +25,11 @@ SCORER_DIED = "The scorer stopped and is being restarted. Frames are safe, and c
 class Daemon:
     def __init__(self, session: Session, feed: GpsFeed, stations: Sequence[Station], keeper: Keeper) -> None:
         self.session = session
-        self.stop_asked = False
+        self.stop_asked = self._hurried = False
         self._feed = feed
         self._stations = stations
         self._keeper = keeper
-        self._scorer = ScorerProcess(session.journal.survey.folder, session.clock)
+        self._scorer = ScorerProcess(session.journal.survey.folder, keeper.tally.model_file, session.clock)
         self._scorer_works = True
         self._siren = Siren(session.rig.alarm_command)
         self._threads: list[Future[None]] = []
@@ -44,7 +44,8 @@ class Daemon:
         return self._keeper.disk_present and not self.status().on_card
 
     def ask_to_stop(self) -> None:
-        """Safe in a signal handler."""
+        """Safe in a signal handler. Asked twice, it leaves on the card what has waited there."""
+        self._hurried = self.stop_asked
         self.stop_asked = self.session.finishing = True
 
     def run(self, show: Callable[[Status], None]) -> None:
@@ -54,8 +55,8 @@ class Daemon:
             stack.callback(self._siren.stop)
             stack.callback(self._scorer.stop)
             self._capture()
-            self.session.alarms.move_to(None)
-            self._keeper.step(run_is_over=True)
+            self.session.close()
+            self._keeper.step()
             self._score_the_rest()
 
     def _capture(self) -> None:
@@ -84,7 +85,7 @@ class Daemon:
     def _store_last_files(self) -> None:
         """Files that waited on the card for the disk are fetched for as long as they keep coming."""
         stored_bytes = -1
-        while stored_bytes != (stored_bytes := self.session.stored_bytes):
+        while not self._hurried and stored_bytes != (stored_bytes := self.session.stored_bytes):
             if self._tick_until(lambda: all(station.settled for station in self._stations), LAST_FILES_S):
                 self._tick()
                 return

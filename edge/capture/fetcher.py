@@ -10,6 +10,7 @@ from edge.capture.pairing import Shot
 from edge.capture.session import Session, Stored
 from edge.devices.camera import Camera, CameraError, CardFile, Fault
 
+DISK_RETRY_S = 1.0
 MOST_ATTEMPTS = 3  # a file that keeps crashing the driver is left on the card
 
 
@@ -28,6 +29,7 @@ class Fetcher:
         self._on_stored = on_stored
         self._fresh: deque[_Arrival] = deque()
         self._postponed: deque[_Arrival] = deque()  # by a failed disk
+        self._retry_s = 0.0
         self.last_took_s = 0.0
 
     @property
@@ -44,7 +46,7 @@ class Fetcher:
     def fetch_one(self, camera: Camera) -> bool:
         """The newest shots come first. False if there is nothing to fetch, or nowhere to put it."""
         queue = self._fresh or self._postponed
-        if not queue:
+        if not queue or (queue is self._postponed and self._session.clock.real_s() < self._retry_s):
             return False
         arrival = queue.popleft()
         started_s = self._session.clock.real_s()
@@ -53,6 +55,7 @@ class Fetcher:
         except DiskError as error:
             self._session.disk_error = error
             self._postponed.append(arrival)
+            self._retry_s = self._session.clock.real_s() + DISK_RETRY_S
             return False
         except CameraError as error:
             arrival.attempts += 1

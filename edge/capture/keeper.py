@@ -25,14 +25,15 @@ class Keeper:
         self.unplaced = 0
         self._session = session
         self._placer = Placer(session.journal.survey, session.rig.lag_doubts_s)
+        self._last_placing: object = None
         self._room_bytes = 0.0
         self._usage: deque[tuple[float, int]] = deque(maxlen=RATE_SAMPLES)  # real time, bytes stored
         self._vitals = Vitals()
         self._vitals_due_s = -inf
 
-    def step(self, run_is_over: bool = False) -> None:
+    def step(self) -> None:
         try:
-            self._tend_survey(run_is_over)
+            self._tend_survey()
             trouble = self._session.disk_error
             self.disk_present = True
         except DiskError as error:
@@ -64,13 +65,17 @@ class Keeper:
             disk=self._describe_disk() + (f"; {on_card} pictures wait on the card" if on_card else ""),
         )
 
-    def _tend_survey(self, run_is_over: bool) -> None:
+    def _tend_survey(self) -> None:
         session, run = self._session, self._session.runs.current
-        closed = run_is_over or run.ended
+        closed = run.ended  # read before the flush, which then holds all its fixes
+        placing = run, closed, session.navigator.motion
         session.runs.flush()
         with session.journal.on_disk():
-            # A run started since `run` was read has a later id, and is open too.
-            self.unplaced = self._placer.place(first_open_run=run.id + closed)
+            # Frames that wait for a fix pile up in a tunnel, so they are left until one has come.
+            if not self.unplaced or placing != self._last_placing:
+                # A run started since `run` was read has a later id, and is open too.
+                self.unplaced = self._placer.place(first_open_run=run.id + closed)
+                self._last_placing = placing
             self.tally.update()
         self._room_bytes = session.journal.room_bytes()
 

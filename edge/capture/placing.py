@@ -17,6 +17,7 @@ from edge.survey.frames import Frame, place_frame, unplaced_frames
 
 RECEIVER_DOUBT_S = 0.1  # between a fix's instant and its first byte
 LONGEST_ESTIMATE_S = 2.5  # past the last fix of a run that has ended
+FRAMES_A_TRANSACTION = 100  # after a long outage, the cameras still get their turn to write
 UNSEEN_MPS2 = 3.0  # braking or turning after that fix
 
 
@@ -27,11 +28,12 @@ class Placer:
 
     def place(self, first_open_run: float = inf) -> int:
         """Settle what can be settled. Returns how many frames still wait for their run's next fix."""
-        frames = unplaced_frames(self.survey)
-        if not frames:
-            return 0
-        with self.survey.writing():
-            return sum(not self._settle(frame, first_open_run) for frame in frames)
+        frames, waiting = unplaced_frames(self.survey), 0
+        for start in range(0, len(frames), FRAMES_A_TRANSACTION):
+            with self.survey.writing():
+                batch = frames[start : start + FRAMES_A_TRANSACTION]
+                waiting += sum(not self._settle(frame, first_open_run) for frame in batch)
+        return waiting
 
     def _settle(self, frame: Frame, first_open_run: float) -> bool:
         if frame.clock_s is None:

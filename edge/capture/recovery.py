@@ -4,10 +4,12 @@ import os
 from collections.abc import Mapping
 
 from edge.capture import frame_files
+from edge.capture.alarms import Kind
 from edge.capture.lock import CaptureLock
 from edge.capture.placing import Placer
 from edge.files import PARTIAL, file_checksum, sync_folder
 from edge.survey import live
+from edge.survey.events import open_event
 from edge.survey.folder import FRAMES, MODELS, Survey
 from edge.survey.frames import StoredFile, unplaced_frames
 from edge.survey.runs import read_mounts
@@ -20,6 +22,10 @@ def recover(survey: Survey, lag_doubts_s: Mapping[str, float]) -> int:
     mounts = {(mount.run, mount.camera): id for id, mount in read_mounts(survey).items()}
     adopted = sum(_adopt(survey, mounts, path) for path in _strays(survey))
     Placer(survey, lag_doubts_s).place()
+    with survey.writing():
+        for run, clock_s in live.unended_runs(survey).items():
+            open_event(survey, run, None, Kind.CUT_OFF, "The computer lost power, or capture died.", clock_s)
+            live.end_run(survey, run)
     return adopted
 
 

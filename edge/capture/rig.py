@@ -72,12 +72,12 @@ class _Table(BaseModel):
 
 
 class CameraRig(_Table):
-    name: str = Field(ONLY_CAMERA, pattern=r"^[a-z0-9_]{1,20}$")  # part of each file's name
+    name: str = Field(default=ONLY_CAMERA, pattern=r"^[a-z0-9_]{1,20}$")  # part of each file's name
     serial: Source = AUTO
-    bearing_deg: float | None = Field(None, ge=-180, le=360)
-    lag_s: float | None = Field(None, ge=0, le=5)
-    verge_distance_m: float = Field(5.0, gt=0, le=200)
-    field_of_view_deg: float = Field(54.0, gt=0, lt=180)
+    bearing_deg: float | None = Field(default=None, ge=-180, le=360)
+    lag_s: float | None = Field(default=None, ge=0, le=5)
+    verge_distance_m: float = Field(default=5.0, gt=0, le=200)
+    field_of_view_deg: float = Field(default=54.0, gt=0, lt=180)
     settings: dict[str, str] = {}
     power_cycle: list[str] = []
 
@@ -104,7 +104,7 @@ class CameraRig(_Table):
 
 class GpsRig(_Table):
     source: Source = AUTO
-    latency_s: float = Field(0.0, ge=0, le=2)
+    latency_s: float = Field(default=0.0, ge=0, le=2)
 
 
 class StorageRig(_Table):
@@ -113,20 +113,20 @@ class StorageRig(_Table):
 
 
 class PageRig(_Table):
-    port: int | None = Field(None, ge=0, le=65535)
+    port: int | None = Field(default=None, ge=0, le=65535)
     network: bool = False
 
 
 class Rig(_Table):
     mode: Literal["road", "rail"] = "road"
     every: Annotated[Spacing, BeforeValidator(parse_spacing)] = Spacing(15, "m")
-    top_speed_kmh: float = Field(60.0, gt=0, le=400)
+    top_speed_kmh: float = Field(default=60.0, gt=0, le=400)
     model: RigPath | None = None
     alarm_command: list[str] = []
     gps: GpsRig = GpsRig()
     storage: StorageRig = StorageRig()
     page: PageRig = PageRig()
-    cameras: list[CameraRig] = Field([CameraRig()], alias="camera", min_length=1, max_length=2)
+    cameras: list[CameraRig] = Field(default=[CameraRig()], alias="camera", min_length=1, max_length=2)
 
     @model_validator(mode="after")
     def _cameras_can_be_told_apart(self) -> Self:

@@ -40,9 +40,12 @@ class RunLog:
         run = self._register(name)
         if latest is not None:
             self._write_fix(run, latest)
-        self.current.ended = True
-        self.current = run
+        before, self.current = self.current, run
+        self._end(before)
         return run
+
+    def end(self) -> None:
+        self._end(self.current)
 
     def rename(self, name: str) -> None:
         run = self.current
@@ -74,6 +77,10 @@ class RunLog:
                     log.flush()
                     os.fsync(log.fileno())
             del self._raw[: len(data)]
+
+    def _end(self, run: ActiveRun) -> None:
+        run.ended = True
+        self._journal.add(lambda: live.end_run(self._survey, run.id))
 
     def _register(self, name: str) -> ActiveRun:
         run = ActiveRun(name)

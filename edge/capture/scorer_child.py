@@ -1,4 +1,4 @@
-"""The scorer's process: `python -m edge.capture.scorer_child SURVEY`. It ends with its standard input."""
+"""The scorer's process: given a survey's folder and a model, it ends with its standard input."""
 
 import os
 import sys
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from edge.devices.child import die_with_parent
 
-LOWEST_PRIORITY = 19
+NICENESS = 5  # behind the cameras, but not starved on a laptop that has other work
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, model: Path) -> None:
     # Imported here, so that even loading them gives way to the cameras.
     import sqlite3
 
@@ -19,15 +19,20 @@ def main(folder: Path) -> None:
     from edge.survey.folder import Survey
 
     stop = threading.Event()
-    threading.Thread(target=lambda: (os.read(0, 1), stop.set()), daemon=True).start()
+    threading.Thread(target=_set_at_end_of_input, args=(stop,), daemon=True).start()
     try:
         with Survey.open(folder) as survey:
-            follow_survey(survey, survey_model(survey), stop)
+            follow_survey(survey, survey_model(survey, model), stop)
     except (UserError, OSError, sqlite3.DatabaseError):
         sys.exit(1)  # the disk has failed; the daemon says so, and starts another scorer
 
 
+def _set_at_end_of_input(stop: threading.Event) -> None:
+    os.read(0, 1)
+    stop.set()
+
+
 if __name__ == "__main__":
     die_with_parent()
-    os.nice(LOWEST_PRIORITY)
-    main(Path(sys.argv[1]))
+    os.nice(NICENESS)
+    main(*map(Path, sys.argv[1:]))

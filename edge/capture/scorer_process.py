@@ -13,8 +13,8 @@ STALLED_S = 120.0  # with frames waiting and none finished
 
 
 class ScorerProcess:
-    def __init__(self, folder: Path, clock: Clock) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, model: Path, clock: Clock) -> None:
+        self._arguments = [str(folder), str(model)]
         self._clock = clock
         self._child: subprocess.Popen[bytes] | None = None
         self._lifeline = -1
@@ -46,6 +46,6 @@ class ScorerProcess:
 
     def _start(self) -> None:
         theirs, self._lifeline = os.pipe()
-        self._child = start_child("edge.capture.scorer_child", [str(self._folder)], {}, theirs)
+        self._child = start_child("edge.capture.scorer_child", self._arguments, {}, theirs)
         os.close(theirs)
         self._started_s = self._progress_s = self._clock.real_s()

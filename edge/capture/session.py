@@ -98,8 +98,13 @@ class Session:
     def end_run(self) -> None:
         with self._lock:
             self._need_run()
+            self.close()
+
+    def close(self) -> None:
+        """End the run, and its events with it."""
+        with self._lock:
             self.pause(False)
-            self.runs.current.ended = True
+            self.runs.end()
             self.alarms.move_to(None)
 
     def _need_run(self) -> None:

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from math import inf
 
 from edge.capture.alarms import Kind
-from edge.capture.connection import LOW_BATTERY_PERCENT, RETRY_S, Connection, battery_percent
+from edge.capture.connection import (
+    FILE_POLL_S,
+    LOW_BATTERY_PERCENT,
+    NO_PICTURE,
+    RETRY_S,
+    Connection,
+    battery_percent,
+    trigger_when_free,
+)
 from edge.capture.fetcher import Fetcher
 from edge.capture.pairing import FILE_WAIT_S, Pairing, Shot
 from edge.capture.rig import CameraRig
@@ -13,11 +21,8 @@ from edge.capture.trigger import Trigger
 from edge.devices.camera import Camera, CameraError, Fault
 
 FIRST_FIX_WAIT_S = 8.0  # of real time: enough to try every baud rate
-FILE_POLL_S = 0.005
 IDLE_POLL_S = 0.1  # an unpolled body falls asleep
 FINAL_APPROACH_S = 0.06  # the camera is left alone for this long before a shot
-BUSY_RETRY_S = 0.05
-BUSY_PATIENCE_S = 2.0
 BATTERY_EVERY_S = 10.0
 STUCK_S = 4.0
 
@@ -89,8 +94,7 @@ class Station:
             self.fetcher.add(file, self._pairing.claim(file, stray), camera)
             self._working_again()
         if (missed := self._pairing.newly_missed(self._clock.real_s())) and missed.timed:
-            message = "The camera gave no picture. Use manual focus, and check its card and battery."
-            self._failed(CameraError(Fault.BUSY, message), missed.clock_s)
+            self._failed(CameraError(Fault.BUSY, NO_PICTURE), missed.clock_s)
         elif self._clock.real_s() >= self._battery_due_s:
             self._check_battery(camera)
 
@@ -108,7 +112,7 @@ class Station:
         run, lag_s = self._session.runs.current, self._rig.shutter_lag_s
         self._fired_s = self._clock.real_s()
         try:
-            sent_s = self._trigger_when_free(camera)
+            sent_s = trigger_when_free(camera, self._clock)
         except CameraError as error:
             if error.fault in (Fault.HUNG, Fault.CRASHED):  # it may have fired, at an unknown instant
                 self._pairing.expect(Shot(run, self._clock.at(self._fired_s), self._fired_s, timed=False))
@@ -118,15 +122,6 @@ class Station:
         self._trigger.fired(due_s, exposed_s)
         self._pairing.expect(Shot(run, exposed_s, sent_s + lag_s / self._clock.speed))
         return True
-
-    def _trigger_when_free(self, camera: Camera) -> float:
-        while True:
-            try:
-                return camera.trigger()
-            except CameraError as error:
-                if error.fault != Fault.BUSY or self._clock.real_s() - self._fired_s > BUSY_PATIENCE_S:
-                    raise
-            self._clock.sleep(BUSY_RETRY_S)
 
     def _check_battery(self, camera: Camera) -> None:
         self._battery_due_s = self._clock.real_s() + BATTERY_EVERY_S

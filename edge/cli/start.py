@@ -21,6 +21,7 @@ from edge.cli.display import Display, print_phone_links
 from edge.cli.rig_options import CameraOption, ConfigOption, EveryOption, GpsOption, ModelOption
 from edge.errors import UserError
 from edge.survey.runs import Side
+from edge.survey.scores import count_unscored
 from edge.survey.summary import summarise
 from edge.web.crew.address import open_page, phone_links
 
@@ -69,6 +70,8 @@ def _base_plan(demo: bool, config: Path | None) -> Iterator[Plan]:
 
 def _run(plan: Plan) -> None:
     display = Display()
+    if plan.folder is None and not plan.rig.simulated:
+        print("Asking the GPS for today's date ...", flush=True)
     with launch(plan, display.stored) as launched:
         daemon = launched.daemon
         with open_page(daemon, plan.rig.page) as page, _stop_on_signals(daemon.ask_to_stop), display:
@@ -106,8 +109,8 @@ def _introduce(plan: Plan, launched: Launched) -> None:
 def _conclude(launched: Launched, status: Status, folder: Path) -> None:
     if not launched.daemon.all_stored:
         raise UserError(
-            f"Stopped before everything was written to {folder}. Check its disk. The {status.on_card} pictures "
-            "not fetched are still on the camera's card; `edge survey import` takes them in."
+            f"Stopped before everything was written to {folder}. Check its disk. "
+            f"{status.on_card} pictures are still on the camera's card; `edge survey import` takes them in."
         )
     summary, name = summarise(launched.survey), shlex.quote(str(folder))
     print(
@@ -117,7 +120,7 @@ def _conclude(launched: Launched, status: Status, folder: Path) -> None:
     if summary.positioned < summary.frames:
         print(f"{summary.frames - summary.positioned} frames have no position.", file=sys.stderr)
     print("Next:")
-    if status.backlog:
-        print(f"  edge survey score {name}    # {status.backlog} frames are not scored yet")
+    if unscored := count_unscored(launched.survey, launched.model.file.checksum):
+        print(f"  edge survey score {name}    # {unscored} frames are not scored yet")
     print(f"  edge review {name}")
     print(f"  edge export {name} --what frames --format csv --out frames.csv")

@@ -25,7 +25,7 @@ def stop(
     lock = CaptureLock(folder)
     if not lock.try_take(STOP_TIMEOUT_S):
         raise UserError(
-            f"It is still running after {STOP_TIMEOUT_S} s, perhaps fetching pictures that waited on the card. "
+            f"It is still running after {STOP_TIMEOUT_S} s, perhaps fetching pictures from the card. "
             "Look at its status page, and leave the disk plugged in."
         )
     lock.release()

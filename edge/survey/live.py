@@ -22,6 +22,19 @@ def rename_run(survey: Survey, run: int, name: str) -> None:
         db.conn.execute("UPDATE runs SET name = ? WHERE id = ?", (name, run))
 
 
+def end_run(survey: Survey, run: int) -> None:
+    with survey.writing() as db:
+        db.conn.execute("UPDATE runs SET ended = 1 WHERE id = ?", (run,))
+
+
+def unended_runs(survey: Survey) -> dict[int, float]:
+    """The run time of each one's last fix."""
+    last_fix = "SELECT clock_s FROM fixes WHERE run = runs.id AND NOT rejected ORDER BY time_s DESC LIMIT 1"
+    return dict(
+        survey.rows(f"SELECT id, ifnull(({last_fix}), 0) FROM runs WHERE kind = 'capture' AND NOT ended")
+    )
+
+
 def set_clock_offset(survey: Survey, run: int, offset_s: float) -> None:
     with survey.writing() as db:
         db.conn.execute("UPDATE runs SET clock_offset_s = ? WHERE id = ?", (offset_s, run))
@@ -62,14 +75,17 @@ def last_frame_id(survey: Survey) -> int:
 def scored_after(survey: Survey, model: str, after: int, limit: int) -> list[Scored]:
     """The frames that follow `after`, up to the first that the scorer has not finished."""
     rows = survey.rows(
-        "SELECT frames.id, camera, condition, patches FROM frames CROSS JOIN mounts ON mounts.id = mount "
+        "SELECT frames.id, camera, path, condition, patches FROM frames "
+        "CROSS JOIN mounts ON mounts.id = mount "
         "LEFT JOIN scores ON model = ? AND frame = frames.id WHERE frames.id > ? ORDER BY frames.id LIMIT ?",
         *(model, after, limit),
     )
     done = []
-    for frame, camera, condition, blob in rows:
+    for frame, camera, path, condition, blob in rows:
         if condition is None or (blob is None and condition not in UNSCORABLE):
-            break
+            if survey.file(path).exists():
+                break
+            condition = "unreadable"  # someone has removed it, and the scorer would never get past it
         patches = None if blob is None else np.frombuffer(blob, "<f4").reshape(16, -1)
         done.append(Scored(frame, camera, condition, patches))
     return done

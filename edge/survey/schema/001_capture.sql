@@ -16,6 +16,7 @@ CREATE TABLE runs (
     route TEXT NOT NULL CHECK (route IN ('road', 'rail')),
     simulated INTEGER NOT NULL,
     clock_offset_s REAL,
+    ended INTEGER NOT NULL DEFAULT 0,  -- a capture run that is not ended is under way, or was cut off
     origin TEXT  -- an import's track, so that importing it again finds the run
 ) STRICT;
 

@@ -6,7 +6,6 @@ each exposure, which is the truth that tests compare with. Each picture carries 
 """
 
 import fcntl
-import io
 import json
 import os
 import signal
@@ -116,17 +115,18 @@ class Camera:
         self._shot, self._refusals = number, 0
         fault = body["script"].get(str(number))
         exposed_s = sent_s + body["lag_s"]
-        self._log.write(f"{exposed_s} {fault or self._settings['capturetarget']}\n")
+        self._log.write(
+            f"{exposed_s},{self._settings['capturetarget']},{self._settings.get('shutterspeed')}\n"
+        )
         if fault == "hang":
             _hang()
         if fault == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
-        delays_s = {"lost": {}, "late": {"JPG": 5.0}}.get(fault, body["delays_s"])
-        if isinstance(fault, dict):
-            delays_s = fault
+        named = {"lost": {}, "late": {"JPG": 5.0}}
+        delays_s = fault if isinstance(fault, dict) else named.get(fault, body["delays_s"])
         for suffix, delay_s in delays_s.items():
             name = f"IMG_{number:05}.{suffix}"
-            (self._card / name).write_text(f"{exposed_s} {self._settings['capturetarget']}")
+            (self._card / name).write_text(str(exposed_s))
             self._events.append((exposed_s + delay_s, name))
         self._events.sort()
 
@@ -138,7 +138,7 @@ class Camera:
 
     def _camera_time_s(self, name):
         try:
-            return CAMERA_EPOCH_S + float((self._card / name).read_text().split()[0])
+            return CAMERA_EPOCH_S + float((self._card / name).read_text())
         except FileNotFoundError:
             raise GPhoto2Error(GP_ERROR_FILE_NOT_FOUND) from None
 
@@ -155,9 +155,11 @@ class Camera:
             os.kill(os.getpid(), signal.SIGKILL)
         pictures = body["pictures"]
         data = Path(pictures[number % len(pictures)]).read_bytes()
-        data = marked(_dated(data, taken_s) if body["exif"] else data, self._serial, number)
+        data = marked(_dated(data, taken_s, body["exif"]) if body["exif"] else data, self._serial, number)
         if not name.endswith("JPG"):
-            data = b"II*\0" + b"\xff\xd8\xffnot a picture" + data + bytes(500)
+            from support.pictures import raw_file
+
+            data = raw_file(data)
         return SimpleNamespace(get_data_and_size=lambda: data)
 
     def file_delete(self, _folder_name, name):
@@ -186,17 +188,11 @@ def marked(jpeg, serial, number):
     return jpeg[:2] + b"\xff\xfe" + struct.pack(">H", len(comment) + 2) + comment + jpeg[2:]
 
 
-def _dated(jpeg, taken_s):
-    from PIL import ExifTags, Image
+def _dated(data, taken_s, precision):
+    from support.pictures import jpeg
+
+    from edge.pictures import decode
 
     taken = datetime.fromtimestamp(taken_s, UTC)
-    exif = Image.Exif()
-    exif.get_ifd(ExifTags.IFD.Exif).update(
-        {
-            ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}",
-            ExifTags.Base.SubsecTimeOriginal: f"{taken.microsecond // 10_000:02}",
-        }
-    )
-    out = io.BytesIO()
-    Image.open(io.BytesIO(jpeg)).save(out, "JPEG", exif=exif, quality=90)
-    return out.getvalue()
+    fraction = f"{taken.microsecond // 10_000:02}" if precision == "hundredths" else None
+    return jpeg(decode(data), time=f"{taken:%Y:%m:%d %H:%M:%S}", fraction=fraction)

@@ -1,0 +1,1 @@
+"""Checks of the rig before setting off."""

@@ -1,0 +1,175 @@
+"""Kills a two-camera survey at random moments, with device faults mixed in, and audits what is left."""
+
+import os
+import random
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+from support.bench import shot_in
+from support.live_rig import LiveRig, wait_for
+
+from edge.survey.events import read_events
+from edge.survey.folder import Survey
+from edge.survey.frames import read_files
+
+CAMERAS = [
+    f'name = "{name}"\nserial = "{serial}"\npower_cycle = ["rm", "bench/{serial}.asleep"]'
+    for name, serial in (("left", "A1"), ("right", "B2"))
+]
+CAMERA_FAULTS = ["hang", "crash", "crash_download", "lost", "late", {"CR2": 0.05}]
+CAMERA_FAULTS += [{"JPG": 0.05, "CR2": 0.5}, {"CR2": 0.05, "JPG": 0.5}] * 3
+BLIND_MARGIN_S = 3
+
+
+@dataclass(frozen=True)
+class Audit:
+    frames: int
+    reported: int
+    adopted: int
+    errors_m: list[float]
+    faults: Counter
+    events: Counter
+    problems: list[str]
+
+
+class FaultRun:
+    def __init__(self, root, seed):
+        self.random = random.Random(seed)
+        self.rig = LiveRig(root, cameras=CAMERAS)
+        self.rig.bench.plug("B2", "usb:001,005", busy_every=5)
+        for serial in ("A1", "B2"):
+            numbers = self.random.sample(range(2, 5000), 600)
+            self.rig.bench.change(serial, script={n: self.random.choice(CAMERA_FAULTS) for n in numbers})
+        self.faults = Counter()
+        self.blind_s = []  # the spans in which a frame may have no position
+
+    def run(self, kills):
+        with self.rig as rig:
+            for _ in range(kills):
+                self._one_life()
+            rig.start("--dir", "survey", "--frames", 2).wait(90)
+            return self._audit()
+
+    def _one_life(self):
+        rig, moment = self.rig, self.random.choice(["start-up", *["writing", "any"] * 4])
+        self.faults[f"kill -9 at {moment}"] += 1
+        rig.start()
+        if moment == "start-up":
+            time.sleep(self.random.uniform(0, 1.5))
+        else:
+            rig.wait_for_frames(1)
+            self._inject(self.random.choice(self._faults()))
+            time.sleep(self.random.uniform(0, 0.6))
+        if moment == "writing":
+            self._until_a_file_appears(partial_too=self.random.random() < 0.5)
+        assert rig.daemon.poll() is None, rig.output()
+        rig.daemon.kill()
+        rig.daemon.wait()
+        wait_for(lambda: not rig.survivors())
+
+    def _faults(self):
+        return [
+            *(self._swap_ports, self._replug, self._sleep, self._kill_a_child, self._second_daemon),
+            *(self._unplug_gps, self._tunnel, self._jump, self._lose_disk),
+        ]
+
+    def _inject(self, fault):
+        self.faults[fault.__name__.strip("_").replace("_", " ")] += 1
+        fault()
+
+    def _until_a_file_appears(self, partial_too):
+        def names():
+            return {name for name in os.listdir(folder) if partial_too or not name.startswith(".")}  # noqa: PTH208
+
+        folder = max(self.rig.folder.glob("frames/run-*"))
+        before, deadline_s = names(), time.monotonic() + 1
+        while names() <= before and time.monotonic() < deadline_s:
+            time.sleep(0.0002)
+
+    def _swap_ports(self):
+        bench = self.rig.bench
+        first, second = bench.bodies["A1"]["port"], bench.bodies["B2"]["port"]
+        bench.bodies["A1"]["port"] = second
+        bench.change("B2", port=first)
+
+    def _replug(self):
+        self.rig.bench.change(port=None)
+        time.sleep(0.5)
+        self.rig.bench.change(port=f"usb:002,{self.random.randrange(999):03}")
+
+    def _sleep(self):
+        asleep = self.rig.bench.folder / "B2.asleep"
+        asleep.touch()
+        time.sleep(2.5)
+        asleep.unlink(missing_ok=True)
+
+    def _kill_a_child(self):
+        with suppress(psutil.NoSuchProcess, IndexError):
+            self.random.choice(self.rig.children("_child")).kill()
+
+    def _second_daemon(self):
+        assert self.rig.edge("survey", "start", "--config", "rig.toml", "--dir", "survey").wait(90) == 1
+
+    def _unplug_gps(self):
+        self.rig.gps.unplug()
+        self._blind_for(1)
+        self.rig.gps.plug()
+
+    def _tunnel(self):
+        self.rig.gps.fault = {"void": True}
+        self._blind_for(4.5)
+        self.rig.gps.fault = {}
+
+    def _jump(self):
+        self.rig.gps.fault = {"aside_m": 400}
+        self._blind_for(0.5)
+        self.rig.gps.fault = {}
+
+    def _blind_for(self, seconds):
+        start_s = time.monotonic()
+        time.sleep(seconds)
+        self.blind_s.append((start_s, time.monotonic() + BLIND_MARGIN_S))
+
+    def _lose_disk(self):
+        away = self.rig.folder.rename(self.rig.root / "away")
+        time.sleep(1)
+        away.rename(self.rig.folder)
+
+    def _audit(self):
+        rig = self.rig
+        taken = rig.bench.taken(rig.folder)
+        with Survey.open(rig.folder) as survey:
+            events = Counter(event.kind for event in read_events(survey))
+            problems = list(self._file_problems(survey, taken))
+        problems += self._position_problems(taken)
+        if rig.daemon.returncode or rig.edge("survey", "check", "survey").wait(90):
+            problems.append(f"the last start or the check failed: {rig.output()[-2000:]}")
+        problems += [f"a traceback: {text[:2000]}" for text in rig.output().split("Traceback")[1:]]
+        problems += [f"left behind: {process}" for process in rig.survivors()]
+        adopted = sum(
+            int(line.split()[2]) for line in rig.output().splitlines() if line.startswith("Took in")
+        )
+        errors_m = [rig.error_m(each) for each in taken if each.frame.lat is not None]
+        return Audit(len(taken), len(rig.reported()), adopted, errors_m, self.faults, events, problems)
+
+    def _file_problems(self, survey, taken):
+        shots = {each.frame.id: (each.serial, each.number) for each in taken}
+        for frame, source in self.rig.reported():
+            if frame not in shots or shots[frame][1] != int(source[4:9]):
+                yield f"frame {frame} ({source}) was reported stored, and is not there"
+        yield from (f"{shot} is stored {n} times" for shot, n in Counter(shots.values()).items() if n > 1)
+        for path, (frame, _) in read_files(survey).items():
+            serial, _ = shot = shot_in(survey.file(path))
+            if shot != shots[frame] or ("left-" in path) != (serial == "A1"):
+                yield f"{path} is filed under the wrong frame or camera"
+
+    def _position_problems(self, taken):
+        for each in taken:
+            if each.frame.lat is None:
+                if not any(start_s <= each.exposed_s <= end_s for start_s, end_s in self.blind_s):
+                    yield f"{each.frame.path} has no position, though the receiver had a fix"
+            elif self.rig.error_m(each) > each.frame.uncertainty_m:
+                yield f"{each.frame.path} is {self.rig.error_m(each):.1f} m from where it was shot"
