@@ -32,7 +32,8 @@ def kill_midway(folder: Path, pid: int) -> None:
                 if (model := current_model(survey)) and len(
                     read_scores(survey, model.checksum).frame
                 ) > FRAMES / 2:
-                    return psutil.Process(pid).kill()
+                    psutil.Process(pid).kill()
+                    return
 
 
 def main() -> None:

@@ -59,8 +59,8 @@ def read_header(source: Path | bytes) -> Header:
     """A picture's upright size, without decoding it."""
     with open_header(source) as picture:
         # The base class reads only what precedes the pixels; PNG's own method would decode them.
-        orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
-        orientation = orientation if orientation in range(1, 9) else 1
+        tag = Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
+        orientation = int(tag) if tag in range(1, 9) else 1
         width, height = picture.size[::-1] if orientation >= 5 and picture.format != "TIFF" else picture.size
         return Header(width, height, orientation, isinstance(picture, JpegImagePlugin.JpegImageFile))
 

@@ -1,6 +1,6 @@
 """One unbroken recording of fixes, and the position at any instant within it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -49,7 +49,7 @@ class Track:
         )
 
     @classmethod
-    def of_rows(cls, rows: ArrayLike) -> "Track":
+    def of_rows(cls, rows: Sequence[Sequence[float | None]]) -> "Track":
         table = np.array(rows, dtype=float).reshape(-1, len(fields(cls)))
         return cls(*table[np.unique(table[:, 0], return_index=True)[1]].T.copy())
 
