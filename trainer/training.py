@@ -1,6 +1,8 @@
 """The optimiser loop that every network here is trained by: seeded, scheduled and resumable."""
 
+import ctypes
 import math
+import platform
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,6 +20,7 @@ from edge.progress import Progress
 
 CHECKPOINT_EVERY_S = 30.0
 WARM_UP_SHARE = 0.08
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 StepLoss = Callable[[int, np.random.Generator], Tensor]
 """The loss of one step, given its number and a generator that depends on the seed and it alone."""
@@ -115,6 +118,7 @@ def train(
     parameter name. The checkpoint stays when training ends, so that a failed export costs no
     training: delete it once the result is safe.
     """
+    _reuse_freed_memory()
     groups = _parameter_groups(model.named_parameters(), schedule, rate_of)
     optimiser = torch.optim.AdamW(groups, fused=True)
     first = checkpoint.restore(model, optimiser) if checkpoint else 0
@@ -125,19 +129,31 @@ def train(
         torch.manual_seed(int(generator.integers(2**31)))
         for group in optimiser.param_groups:
             group["lr"] = group["full_rate"] * schedule.share_at(step)
-        _descend(model, optimiser, step_loss(step, generator), schedule)
+        loss = step_loss(step, generator)
+        _descend(model, optimiser, loss, schedule)
         done = step + 1
         due = done == schedule.steps or time.monotonic() - saved_at > CHECKPOINT_EVERY_S
-        if checkpoint and due:
-            checkpoint.write(model, optimiser, done)
+        if due:  # only now and then, since reading the loss makes a GPU's queue run dry
+            if not torch.isfinite(loss):
+                raise UserError(
+                    "Training diverged: the loss is no longer finite. Try another seed or backbone."
+                )
+            if checkpoint:
+                checkpoint.write(model, optimiser, done)
             saved_at = time.monotonic()
         progress("Training", done, schedule.steps)
     model.eval()
 
 
+def _reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and faulting it in again costs a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 512 << 20)
+
+
 def _descend(model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, schedule: Schedule) -> None:
-    if not torch.isfinite(loss):
-        raise UserError("Training diverged: the loss is no longer finite. Lower the learning rate.")
     optimiser.zero_grad()
     torch.autograd.backward(loss)
     nn.utils.clip_grad_norm_(model.parameters(), schedule.max_gradient_norm)

@@ -19,6 +19,7 @@ from trainer.patches.fit import fit as fit_model
 from trainer.patches.learning import Reasons
 from trainer.patches.network import weights_path
 from trainer.patches.recipe import Recipe
+from trainer.patches.stages.kinds import Stage
 from trainer.training import choose_device
 
 DEFAULTS = Recipe()
@@ -48,6 +49,7 @@ def fit(
     steps: Annotated[int, typer.Option(min=1, help="Training steps.")] = DEFAULTS.steps,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the split and the training.")] = DEFAULTS.seed,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    stage: Annotated[list[Stage] | None, typer.Option(help="Add a second stage. Repeat for several.")] = None,
     rrr: Annotated[list[str] | None, typer.Option(metavar="MASKS", help=SOURCES_HELP)] = None,
     rrr_weight: Annotated[float, typer.Option(min=0, help="The penalty's weight.")] = PENALTY.weight,
     rrr_form: Annotated[Form, typer.Option(help="The penalty's form.")] = PENALTY.form,
@@ -64,7 +66,8 @@ def fit(
         recall=recall,
     )
     reasons = Reasons.named(rrr, data, Penalty(weight=rrr_weight, form=rrr_form)) if rrr else None
-    job = Job(read_and_describe(data, species, synonym), out, recipe, choose_device(device), start, reasons)
+    sets = read_and_describe(data, species, synonym)
+    job = Job(sets, out, recipe, choose_device(device), start, reasons, stage or ())
     with progress_bars() as progress:
         card = fit_model(job, progress)
     _print_card(card)

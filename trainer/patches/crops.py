@@ -38,16 +38,11 @@ def cut_crop(
     centre = near_xy * frame_size + random.uniform(-0.7, 0.7, 2) * reach
     centre = np.clip(centre, reach, frame_size - reach)
     matrix = np.column_stack([to_frame, centre - 0.5 - to_frame @ (np.array(size) - 1) / 2])
-
-    def warp(plane: NDArray[np.uint8], how: int) -> NDArray[np.uint8]:
-        flags = how | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(plane, matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT))
-
     nothing = np.zeros(size[::-1], np.uint8)
     return Crop(
-        pixels=warp(frame.pixels, cv2.INTER_LINEAR),
+        pixels=_warp(frame.pixels, matrix, size, cv2.INTER_LINEAR),
         labels=_labels_under(frame, matrix, size),
-        useless=nothing if frame.useless is None else warp(frame.useless, cv2.INTER_NEAREST),
+        useless=nothing if frame.useless is None else _warp(frame.useless, matrix, size),
     )
 
 
@@ -56,8 +51,8 @@ def paste(background: Crop, source: Crop, random: np.random.Generator) -> Crop:
 
     Blobs without a plant are pasted too, so that a seam says nothing about the label.
     """
-    rows, columns, _ = source.labels.shape
-    plants = (source.labels[..., :-1] == POSITIVE).any(axis=-1).astype(np.uint8)
+    _, rows, columns = source.labels.shape
+    plants = (source.labels[:-1] == POSITIVE).any(axis=0).astype(np.uint8)
     if 0 < plants.mean() < 0.5:
         chosen = np.asarray(cv2.dilate(plants, np.ones((3, 3), np.uint8)))
     else:
@@ -68,7 +63,7 @@ def paste(background: Crop, source: Crop, random: np.random.Generator) -> Crop:
     opacity = cv2.resize(cv2.blur(chosen.astype(np.float32), (3, 3)), source.pixels.shape[1::-1])
     return Crop(
         pixels=np.asarray(cv2.blendLinear(source.pixels, background.pixels, opacity, 1 - opacity)),
-        labels=np.where(chosen[..., None], source.labels, background.labels),
+        labels=np.where(chosen, source.labels, background.labels),
         useless=np.where(opacity > 0.5, source.useless, background.useless),
     )
 
@@ -85,15 +80,25 @@ def _random_view(frame: Frame, settings: Augmentation, random: np.random.Generat
     largest_angle = np.pi if random.random() < settings.turn else min(_TILT_RAD, settings.zoom)
     angle = random.uniform(-1, 1) * largest_angle
     rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    return np.asarray(np.diag(np.exp(-zoom)) @ rotation @ np.diag([random.choice((-1, 1)), 1]))
+    return np.asarray(np.diag(np.exp(-zoom)) @ rotation @ np.diag([1 if random.random() < 0.5 else -1, 1]))
 
 
 def _labels_under(frame: Frame, matrix: NDArray[np.float64], size: tuple[int, int]) -> NDArray[np.int8]:
-    x, y = ((np.arange(side // LABEL_STEP) + 0.5) * LABEL_STEP - 0.5 for side in size)
-    indices = []
-    for axis, row in enumerate(matrix[::-1]):
-        fraction = (row[0] * x + row[1] * y[:, None] + row[2] + 0.5) / frame.pixels.shape[axis]
-        reflected = np.abs(fraction - 2 * np.round(fraction / 2))
-        count = frame.labels.shape[axis]
-        indices.append(np.minimum(reflected * count, count - 1).astype(np.intp))
-    return frame.labels[indices[0], indices[1]]
+    from_labels = _resampling(np.full(2, LABEL_STEP))
+    to_labels = _resampling(np.divide(frame.labels.shape[:0:-1], frame.pixels.shape[1::-1]))
+    matrix = (to_labels @ np.vstack([matrix, (0, 0, 1)]) @ from_labels)[:2]
+    size = size[0] // LABEL_STEP, size[1] // LABEL_STEP
+    return np.stack([_warp(plane.view(np.uint8), matrix, size) for plane in frame.labels]).view(np.int8)
+
+
+def _resampling(factor_xy: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The 3x3 matrix from a picture's pixel centres to those of a copy that is `factor_xy` as large."""
+    x, y = factor_xy
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def _warp(
+    plane: NDArray[np.uint8], matrix: NDArray[np.float64], size: tuple[int, int], how: int = cv2.INTER_NEAREST
+) -> NDArray[np.uint8]:
+    flags = how | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(plane, matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT))

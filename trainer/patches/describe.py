@@ -63,7 +63,7 @@ def draft_card(
         patch_width=architecture.patch_size[0],
         patch_height=architecture.patch_size[1],
         turns=architecture.joined,
-        simulated=bool(earlier and earlier.simulated),
+        simulated=any(each.simulated for each in sets) or bool(earlier and earlier.simulated),
         backbone=architecture.backbone,
         vegetation_classes=list(VEGETATION_CLASSES) if architecture.vegetation else [],
         training=training,

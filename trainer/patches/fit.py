@@ -10,6 +10,7 @@ import torch
 
 from edge.errors import UserError
 from edge.files import checksum, file_checksum, make_folder
+from edge.modelfile import open_model
 from edge.progress import Progress, silent
 from edge.scoring.card import PatchCard
 from trainer.data.fingerprints import fingerprints
@@ -26,6 +27,8 @@ from trainer.patches.frames import choose_patch_size
 from trainer.patches.learning import Lesson, Reasons, learn
 from trainer.patches.network import Architecture, PatchNetwork, load_network, save_network, weights_path
 from trainer.patches.recipe import Recipe
+from trainer.patches.stages.add import add_stages
+from trainer.patches.stages.kinds import Stage
 from trainer.training import Checkpoint
 
 INT8_AUC_LOSS = 0.01
@@ -41,6 +44,7 @@ class Job:
     start: Path | None = None
     """An earlier model, whose weights and patch size this fit starts from."""
     reasons: Reasons | None = None
+    stages: Sequence[Stage] = ()
 
     @property
     def checkpoint_path(self) -> Path:
@@ -70,6 +74,9 @@ def fit(job: Job, progress: Progress = silent) -> PatchCard:
     card = finish_card(card, validation)
     write_model(with_scores(graph, species), card, job.out)
     save_network(network, job.out)
+    if job.stages:
+        add_stages(job.out, parts, job.stages, job.recipe.recall, progress)
+        card = open_model(job.out, PatchCard).card
     job.checkpoint_path.unlink()
     return card
 

@@ -31,13 +31,13 @@ class Frame:
     stretch_xy: tuple[float, float]
     """How much scoring magnifies these pixels. It is above 1 for a picture smaller than a frame."""
     labels: NDArray[np.int8]
-    """[rows, columns, species + 1] at half size. The last plane is the vegetation class, or UNSURE."""
+    """[species + 1, rows, columns] at half size. The last plane is the vegetation class, or UNSURE."""
     useless: NDArray[np.uint8] | None
     set_name: str
 
     def coarse_share(self, label: int) -> NDArray[np.float32]:
         """[species, COARSE, COARSE]: the share of each square that has this label."""
-        planes = (self.labels[..., :-1] == label).astype(np.float32).transpose(2, 0, 1)
+        planes = (self.labels[:-1] == label).astype(np.float32)
         return np.stack([cv2.resize(p, (COARSE, COARSE), interpolation=cv2.INTER_AREA) for p in planes])
 
 
@@ -57,7 +57,7 @@ def load_frame(
     return Frame(
         pixels=pixels,
         stretch_xy=(width / size[0], height / size[1]),
-        labels=np.stack(planes, axis=-1),
+        labels=np.stack(planes),
         useless=masks.useless(picture, pixels).view(np.uint8) if masks else None,
         set_name=picture.set_name,
     )

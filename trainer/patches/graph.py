@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.scoring.grid import GRID, PATCHES
-from trainer.patches.network import Maps, PatchNetwork, cover_logit
+from trainer.patches.network import Maps, PatchNetwork, pooled_logit
 
 _PACKED_PIXELS = 4
 
@@ -30,7 +30,7 @@ class ScoringGraph(nn.Module):
         network, maps = self.network, self.maps(patches_nhwc)
         embeddings = [embed(level) for embed, level in zip(network.embedders, maps.levels, strict=True)]
         outputs = (
-            cover_logit(patch_means(maps.species.sigmoid())),
+            pooled_logit(maps.species, patch_means),
             # The class activation map, which for a linear head is also the Grad-CAM.
             functional.relu(maps.species[0] - network.head_bias.view(-1, 1, 1)),
             torch.cat([patch_means(embedding) for embedding in embeddings], dim=1),

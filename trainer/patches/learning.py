@@ -111,7 +111,7 @@ class Learner(nn.Module):
         count = recipe.batch * min(4, max(1, recipe.crop**2 // (self.crop_size[0] * self.crop_size[1])))
         crops = [self._sampler.draw(random) for _ in range(count)]
         pictures = self._batch([crop.pixels for crop in crops]).permute(0, 3, 1, 2).float()
-        labels = self._batch([crop.labels for crop in crops]).permute(0, 3, 1, 2)
+        labels = self._batch([crop.labels for crop in crops])
 
         def forward(pictures: Tensor) -> tuple[Tensor, Tensor]:
             maps = self.network(pictures)
@@ -125,7 +125,8 @@ class Learner(nn.Module):
         return reasons.penalty.loss(forward, pictures, self._batch([crop.useless for crop in crops]))
 
     def _batch(self, arrays: Sequence[np.ndarray]) -> Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(self.lesson.device)
+        batch, device = torch.from_numpy(np.stack(arrays)), self.lesson.device
+        return batch.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else batch
 
     def _start_round(self, step: int) -> Sampler:
         recipe = self.lesson.recipe

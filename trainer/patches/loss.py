@@ -1,5 +1,7 @@
 """How wrong a network is about a batch of crops, where their labels say anything."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -7,11 +9,12 @@ from torch.nn import functional
 from trainer.data.labels import VEGETATION_CLASSES
 from trainer.data.truth import NEGATIVE, POSITIVE, POSITIVE_PATCH_COVER
 from trainer.patches.frames import BAG
-from trainer.patches.network import Maps, cover_logit
+from trainer.patches.network import Maps, pooled_logit
 from trainer.patches.recipe import Recipe
 
 VEGETATION_WEIGHT = 0.3
 _WINDOWS = 2
+_WINDOW_SHIFT = 1.5  # a window whose plant covers just enough of it has even odds
 
 
 def label_loss(maps: Maps, labels: Tensor, recipe: Recipe) -> Tensor:
@@ -44,11 +47,9 @@ def _likeliest(logits: Tensor, bag: Tensor, share: float) -> Tensor:
 
 def _patch_loss(logits: Tensor, plant: Tensor, clear: Tensor) -> Tensor:
     """Judge patch-sized windows as scoring does, so that a few hot cells count as a false alarm."""
-    cover, plant, clear = (
-        functional.adaptive_avg_pool2d(cells, _WINDOWS) for cells in (logits.sigmoid(), plant, clear)
-    )
-    evidence = cover_logit(cover) - cover_logit(cover.new_tensor(POSITIVE_PATCH_COVER))
-    return _cell_loss(evidence, (plant >= POSITIVE_PATCH_COVER).float(), (clear > 0.999).float())
+    windows = partial(functional.adaptive_avg_pool2d, output_size=_WINDOWS)
+    holding, empty = windows(plant) >= POSITIVE_PATCH_COVER, windows(clear) > 0.999
+    return _cell_loss(pooled_logit(logits, windows) + _WINDOW_SHIFT, holding.float(), empty.float())
 
 
 def _vegetation_loss(logits: Tensor, classes: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -140,10 +141,13 @@ def _finest_and_last(reductions: list[int]) -> list[int]:
     return sorted({fine, len(reductions) - 1})
 
 
-def cover_logit(cover: Tensor) -> Tensor:
-    """A patch's logit is that of its mean cell probability: the cover that the network expects."""
-    cover = cover.clamp(1e-6, 1 - 1e-6)
-    return cover.log() - (1 - cover).log()
+def pooled_logit(cell_logits: Tensor, mean: Callable[[Tensor], Tensor]) -> Tensor:
+    """A patch's logit is that of the root mean square of its cells' probabilities.
+
+    A plain mean lets many doubtful cells outvote one small plant, and a maximum is one cell's whim.
+    """
+    probability = mean(cell_logits.sigmoid() ** 2).clamp(1e-12, 1 - 1e-6).sqrt()
+    return probability.log() - (1 - probability).log()
 
 
 def weights_path(model: Path) -> Path:
