@@ -9,7 +9,7 @@ import typer
 from edge.cli.progress import progress_bars
 from edge.errors import UserError
 from edge.modelfile import shipped_model
-from edge.spectral.batch import TABLE, Batch, Result, map_names
+from edge.spectral.batch import TABLE, Batch, Result
 from edge.spectral.model import ThermalModel
 from edge.spectral.opening import Companions
 from edge.spectral.plants import read_plants
@@ -50,20 +50,11 @@ def stress(
         raise UserError("Give one or more cubes and --model FILE, or try --demo.")
     companions = Companions(white, dark, wavelengths)
     batch = Batch(ThermalModel(model, day), out, companions, read_plants(plants) if plants else ())
-    results = _run(batch, cubes, control or [])
+    with progress_bars() as progress:
+        results = batch.run(cubes, control or [], progress)
     _report(batch, results)
     if failures := [result.call.reasons[0] for result in results if result.reading is None]:
         raise UserError("\n".join(failures))
-
-
-def _run(batch: Batch, cubes: list[Path], controls: list[Path]) -> list[Result]:
-    total = len(map_names([*controls, *cubes]))
-    results: list[Result] = []
-    with progress_bars() as progress:
-        for done, found in enumerate(batch.run(cubes, controls), start=1):
-            results += found
-            progress("Cubes", done, total)
-    return results
 
 
 def _report(batch: Batch, results: list[Result]) -> None:

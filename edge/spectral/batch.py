@@ -1,8 +1,6 @@
 """One day's cubes against their controls: a map for each cube and a row for each plant."""
 
-import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +10,12 @@ from PIL import Image
 from edge.errors import UserError
 from edge.files import replacing, write_durably
 from edge.pictures import encode
+from edge.progress import Progress, silent
 from edge.spectral.cube import Cube
 from edge.spectral.drawing import temperature_map
 from edge.spectral.mask import Plane
 from edge.spectral.model import Reading, ThermalModel
+from edge.spectral.names import map_names
 from edge.spectral.opening import NO_COMPANIONS, Companions, open_cube
 from edge.spectral.plants import Plant
 from edge.spectral.stress import Call, call_stress
@@ -44,22 +44,24 @@ class Batch:
     companions: Companions = NO_COMPANIONS
     plants: Sequence[Plant] = ()  # without any, a cube is one plant
 
-    def run(self, cubes: Sequence[Path], controls: Sequence[Path]) -> Iterator[list[Result]]:
-        """Each cube's results, controls first. A bad control stops the run; another bad cube does not."""
+    def run(
+        self, cubes: Sequence[Path], controls: Sequence[Path], progress: Progress = silent
+    ) -> list[Result]:
+        """Controls come first. A bad control stops the run; another bad cube does not."""
         names = map_names([*controls, *cubes])
-        control_files = {os.path.realpath(path) for path in controls}
         shared: list[Reading] = []
-        for path, name in names.items():
-            is_control = os.path.realpath(path) in control_files
-            try:
-                results = self._cube(path, name, None if is_control else shared)
-            except UserError as error:
-                if is_control:
-                    raise
-                results = [_failed(path, name, error)]
-            if is_control:
-                shared += [result.reading for result in results if result.reading]
-            yield results
+        results: list[Result] = []
+        for done, (path, name) in enumerate(names.items(), start=1):
+            if path in controls:
+                results += self._cube(path, name, None)
+                shared = [result.reading for result in results if result.reading]
+            else:
+                try:
+                    results += self._cube(path, name, shared)
+                except UserError as error:
+                    results.append(_failed(path, name, error))
+            progress("Cubes", done, len(names))
+        return results
 
     def _cube(self, path: Path, name: str, shared: Sequence[Reading] | None) -> list[Result]:
         """`shared` holds the control cubes' plants, and is None if this is one of those cubes."""
@@ -112,30 +114,6 @@ class Batch:
             partial.open("w", encoding="utf-8-sig", newline="") as file,
         ):
             write_csv(file, COLUMNS, rows)
-
-
-def map_names(paths: Sequence[Path]) -> dict[Path, str]:
-    """A name for each cube's maps, once however often it is given: its own, or with its folders in front."""
-    first_given: dict[Path, Path] = {}
-    for path in paths:
-        whole = Path(os.path.abspath(path))  # noqa: PTH100, as resolve() would take a link's target's name
-        # A header and its data file are one cube, and a pattern such as scans/* gives both.
-        key = whole if whole.is_dir() or whole.suffix.lower() == ".npy" else whole.with_suffix("")
-        first_given.setdefault(key, path)
-    parts = {
-        path: (*key.parts[1:-1], key.stem if key.suffix.lower() == ".npy" else key.name)
-        for key, path in first_given.items()
-    }
-    depth = dict.fromkeys(parts, 1)
-    while True:
-        names = {path: "_".join(parts[path][-depth[path] :]) for path in parts}
-        uses = Counter(name.casefold() for name in names.values())
-        clashing = [path for path, name in names.items() if uses[name.casefold()] > 1]
-        if not clashing:
-            return names
-        if all(depth[path] >= len(parts[path]) for path in clashing):
-            raise UserError(f"{clashing[0]} and {clashing[1]} would write the same map. Rename one.")
-        depth.update({path: depth[path] + 1 for path in clashing})
 
 
 def _failed(path: Path, plant: str, error: UserError) -> Result:

@@ -1,5 +1,6 @@
 """The NDblue mask: a leaf is brighter in green than in blue, by more than soil is."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
@@ -13,13 +14,14 @@ Mask = NDArray[np.bool_]
 
 DEFAULT_THRESHOLD = 0.3
 FEWEST_PIXELS = 10
-QUANTILE_PIXELS = 50_000
+TYPICAL_SIDE = 1_024
+LEAF_NDBLUE = 0.2
 
 
 class MaskRule(BaseModel, frozen=True):
     """Keep a pixel if green - blue, scaled from 0 to 1 over the crop, reaches the threshold."""
 
-    threshold: float = Field(DEFAULT_THRESHOLD, ge=0, le=1)
+    threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
     green_nm: float = 554.43  # the bands that the method's authors use for "550" and "450"
     blue_nm: float = 449.35
     # Scaling finds a greenest part even in bare soil; that part must average this much.
@@ -49,17 +51,15 @@ def read_ndblue(cube: Cube, rule: MaskRule) -> Plane:
 
 def threshold_mask(index: Plane, threshold: float) -> Mask:
     """Min-max scaling in which a glint or a hot pixel sets neither extreme, and is no leaf."""
-    known = np.isfinite(index)
-    sample = index.ravel()[:: 1 + index.size // QUANTILE_PIXELS]
-    sample = sample[np.isfinite(sample)]
-    if not sample.size:
-        return np.zeros_like(known)
-    low, high = np.quantile(sample, [0.005, 0.995])
-    reach = max(high - low, 0.1)  # a seedling in wide, even soil is no outlier
-    known &= (index >= low - reach) & (index <= high + reach)
+    step = 1 + max(index.shape) // TYPICAL_SIDE
+    typical = cv2.medianBlur(np.nan_to_num(index[::step, ::step]), 3)
+    low, high = typical.min(), typical.max()
+    reach = max(high - low, LEAF_NDBLUE)  # the median wipes out thin leaves, which are no outliers
+    known = (index >= low - reach) & (index <= high + reach)
     least = index.min(where=known, initial=np.inf)
     span = index.max(where=known, initial=-np.inf) - least
-    kept: Mask = known & (index >= least + threshold * span)
+    with np.errstate(invalid="ignore"):  # a picture with no readings has no extremes
+        kept: Mask = known & (index >= least + threshold * span)
     return kept
 
 

@@ -1,5 +1,6 @@
 """Cubes saved by NumPy as rows x columns x bands, with their wavelengths in another file."""
 
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from edge.tables import parse_number, read_lines
 
 def map_npy(path: Path) -> np.memmap[Any, Any]:
     try:
-        return np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call,no-any-return]
+        return np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise UserError(
             f"{path} is cut short, or is not a NumPy array of numbers ({error}). Save it again."
@@ -47,13 +48,15 @@ def read_wavelengths(path: Path) -> Nanometres:
         if array.dtype.kind not in "uif" or array.size > MAX_BANDS:
             raise UserError(f"{path} is not a list of at most {MAX_BANDS:,} wavelengths.")
         return to_nanometres(array.ravel(), str(path))
-    values: list[float] = []
-    for line, cells in read_lines(path):
-        try:
-            values += [parse_number(word) for cell in cells for word in cell.split()]
-        except ValueError:
-            if values:  # above the numbers, it is a title
-                raise UserError(f"{path}, line {line}: list only wavelengths, as numbers.") from None
+    rows = list(dropwhile(lambda cells: not cells[0][:1].isdigit(), (cells for _, cells in read_lines(path))))
+    if len(rows) > 1:
+        numbered = [cells[0] for cells in rows[:3]] in (["0", "1", "2"], ["1", "2", "3"])
+        # A lone column has no separator, so a comma in it is a decimal mark.
+        rows = [[",".join(filter(None, cells[numbered:]))] for cells in rows]
+    try:
+        values = [parse_number(word) for cells in rows for cell in cells for word in cell.split()]
+    except ValueError as error:
+        raise UserError(f"{path} must hold one row or one column of wavelengths ({error}).") from error
     return to_nanometres(values, str(path))
 
 

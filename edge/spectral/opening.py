@@ -1,5 +1,6 @@
 """From the path a user gives to a calibrated cube."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,13 @@ def open_stored(path: Path, wavelengths: Path | None = None) -> StoredCube:
     if path.suffix.lower() == ".npy":
         return open_npy(path, wavelengths)
     return open_envi(path)
+
+
+def identity(path: Path) -> Path:
+    """The same for a cube's header, its data file and its capture folder."""
+    with suppress(UserError):  # a cube that cannot be opened says why when it is read
+        path = open_stored(path).path
+    return path.parent.resolve() / path.name
 
 
 def _calibration(cube: StoredCube, companions: Companions) -> Calibration:

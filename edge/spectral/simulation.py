@@ -69,9 +69,9 @@ def _leaf(
 
     visible = 0.05 + 0.13 / chlorophyll * bump(552, 32)
     infrared = 0.45 / (1 + np.exp((700 + 15 * chlorophyll - nm) / 11)) - 0.08 * bump(970, 22)
-    return (
-        visible + infrared + warmth_c * (0.03 * bump(970, 22) + 0.02 * bump(820, 25) - 0.012 * bump(531, 10))
-    )
+    signs_of_warmth = 0.03 * bump(970, 22) + 0.02 * bump(820, 25) - 0.012 * bump(531, 10)
+    reflectance: NDArray[np.float64] = visible + infrared + warmth_c * signs_of_warmth
+    return reflectance
 
 
 def _rosette(rng: np.random.Generator) -> NDArray[np.float64]:

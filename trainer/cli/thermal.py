@@ -127,7 +127,7 @@ def _print_study(study: Study, card: ThermalCard) -> None:
         if picture.registration:
             print(f"Registered {picture.entry.name}: {picture.registration}.")
     print(f"Pairs: {card.pictures}. Days: {len(card.days)}. Plant pixels used: {card.pixels:,}.")
-    inputs = ", ".join([spell(band.wavelength_nm for band in card.bands), *card.indices])
+    inputs = ", ".join([spell(sorted(band.wavelength_nm for band in card.bands)), *card.indices])
     print(f"Model: {card.architecture}, on {inputs}, smoothed {card.smoothing}x{card.smoothing}.")
     print(f"\n{'Held-out RMSE, °C':<20}{'model':>7}{'mean':>8}{'per-day mean':>14}{'folds':>7}")
     scores = {score.split: score for score in card.scores}

@@ -25,7 +25,7 @@ def write_experiment(folder: Path) -> Path:
     make_folder(folder)
     if any(folder.iterdir()):
         raise UserError(f"{folder} is not empty. Give a new folder for the simulated pairs.")
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for day, room_c in ROOM_C.items():
         for plant in PLANTS:
             warming_c = WARMING_C_A_DAY * day if plant.startswith("dry") else 0.0

@@ -50,7 +50,7 @@ class Features:
 
     @property
     def bands_read(self) -> list[int]:
-        return sorted({*self.bands, *(band for pair in self.differences for band in pair)})
+        return list(dict.fromkeys([*self.bands, *(band for pair in self.differences for band in pair)]))
 
     def of(self, samples: Samples) -> Matrix:
         spectra = samples.smoothed(self.smoothing)

@@ -108,9 +108,12 @@ def _value(cell: str) -> float | None:
 
 
 def _is_grid_row(cells: list[str]) -> bool:
-    filled = [cell for cell in cells[1:] if cell]
-    numbers = sum(_value(cell) is not None for cell in filled)
-    return numbers >= NARROWEST_GRID - 1 and numbers > 0.8 * len(filled)
+    """Mostly numbers. A few will do if the rest are gaps, but not one alone at the start, like a title."""
+    values = [_value(cell) for cell in cells[1:] if cell]
+    numbers = len(values) - values.count(None)
+    if numbers >= NARROWEST_GRID - 1:
+        return numbers > 0.8 * len(values)
+    return len(cells) >= NARROWEST_GRID and 0 < numbers == len(values) and _value(cells[0]) is not None
 
 
 def _is_footer(cells: list[str]) -> bool:

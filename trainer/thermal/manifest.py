@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edge.errors import UserError
 from edge.spectral.cube import Box
-from edge.spectral.opening import Companions
+from edge.spectral.opening import Companions, identity
 from edge.spectral.plants import BOX_COLUMNS, read_box, read_flag
 from edge.tables import Row, parse_number, read_table
 from trainer.thermal.pictures import Scale
@@ -41,7 +41,7 @@ def read_manifest(path: Path) -> list[Entry]:
     entries: dict[tuple[Path, Box | None], Entry] = {}
     for row in rows:
         entry = _entry(row, path.parent, spellings)
-        if entries.setdefault((entry.cube, entry.box), entry) is not entry:
+        if entries.setdefault((identity(entry.cube), entry.box), entry) is not entry:
             raise UserError(
                 f"{row.where} repeats the cube {row['cube']}, which would be tested on itself. Remove the "
                 "row, or give each pot in the cube its own x, y, width and height."

@@ -166,7 +166,7 @@ def _join(parts: list[Samples]) -> tuple[Samples, Mask]:
     if np.isnan(samples.spectra).any():
         samples = replace(samples, spectra=samples.spectra[:, :, shared])
         np.copyto(samples.raw, samples.smoothed(3), where=np.isnan(samples.raw))  # dead pixels
-        samples = samples[~np.isnan(samples.raw).any(axis=1)]
+        samples = samples[np.flatnonzero(~np.isnan(samples.raw).any(axis=1))]
     if not shared.any() or len(np.unique(samples.picture)) < len(parts):
         raise UserError("The cubes share no band with readings on every plant. Check their references.")
     return samples, shared

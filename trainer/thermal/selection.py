@@ -29,7 +29,7 @@ def forward_selection(train: Samples, count: int, smoothing: Smoothing) -> list[
             covariance -= np.outer(covariance[band], covariance[band]) / covariance[band, band]
         open_bands[band] = False
         chosen.append(band)
-    return sorted(chosen)
+    return chosen
 
 
 def correlation_peaks(train: Samples, count: int) -> list[int]:

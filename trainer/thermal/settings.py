@@ -15,10 +15,10 @@ from trainer.thermal.registration import PointPair
 class Controls(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The mask's threshold, and the a,b filter round the line of temperature on one band."""
 
-    threshold: float = Field(DEFAULT_THRESHOLD, ge=0, le=1)
-    band_nm: float = Field(820.0, gt=0)
-    above_c: float | None = Field(None, ge=0)  # a; None is no limit
-    below_c: float | None = Field(None, ge=0)  # b
+    threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
+    band_nm: float = Field(default=820.0, gt=0)
+    above_c: float | None = Field(default=None, ge=0)  # a; None is no limit
+    below_c: float | None = Field(default=None, ge=0)  # b
 
     @property
     def filters(self) -> bool:

@@ -85,6 +85,6 @@ def run_study(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -> 
 def outlook(card: ThermalCard) -> str:
     """What the held-out days mean for the stress call."""
     if (lack := card.lack_of_skill()) or card.unseen_days is None:
-        return f"`edge stress` will give differences but no stress call, as {lack}."
+        return f"With this model, edge stress will give differences but no stress call, as {lack}."
     margin_c = card.unseen_days.plant_margin_c
     return f"The model has skill on held-out days, where one plant's 95% margin is ±{margin_c:.2f} °C."

@@ -41,7 +41,6 @@ class Curve:
     empty: list[bool]
     selected: int
     best: int
-    pixels: int
 
 
 @dataclass(frozen=True)
@@ -102,4 +101,4 @@ def _curve(scene: Scene, celsius: Plane, kept: Mask, band: int) -> Curve:
     spectra = scene.spectra[rows]
     r, empty = correlations(spectra, celsius.flat[scene.position[rows]]), empty_bands(spectra)
     best = int(np.abs(r * ~empty).argmax())
-    return Curve(scene.cube.wavelengths_nm.tolist(), r.tolist(), empty.tolist(), band, best, len(spectra))
+    return Curve(scene.cube.wavelengths_nm.tolist(), r.tolist(), empty.tolist(), band, best)

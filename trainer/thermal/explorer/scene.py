@@ -15,7 +15,7 @@ from trainer.thermal.pictures import read_thermal
 from trainer.thermal.registration import PointPair
 from trainer.thermal.samples import Indices, Spectra, read_spectra
 
-CURVE_PIXELS = 8_000
+CURVE_PIXELS = 12_000
 SAMPLE_THRESHOLD = 0.1
 
 

@@ -1,0 +1,129 @@
+"""Leaf temperature on the two wheat cubes, and the stress call on simulated plants.
+
+python -m benchmarks.thermal_accuracy [WHEAT_FOLDER]
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edge.cli.stress import DEMO_MODEL
+from edge.modelfile import shipped_model
+from edge.rates import Rate
+from edge.spectral.model import Reading, ThermalModel
+from edge.spectral.opening import open_cube
+from edge.spectral.simulation import simulate_plant
+from edge.spectral.stress import call_stress
+from trainer.thermal.evaluation import HeldOut, hold_out, rms
+from trainer.thermal.fitting import Recipe
+from trainer.thermal.manifest import read_manifest
+from trainer.thermal.samples import Dataset, load_dataset
+from trainer.thermal.selection import PAPER_NM
+from trainer.thermal.settings import Settings
+
+WHEAT = Path("../shared/data/spectral/wheat")
+WHEAT_CUBES = {1: "day01_C5.npy", 19: "day19_C5.npy"}
+PROTOCOL = {
+    "--bands paper --smooth 1": Recipe(bands=PAPER_NM, smoothings=(1,)),
+    "--bands all --smooth 1": Recipe(bands="all", smoothings=(1,)),
+    "--bands paper --smooth 3": Recipe(bands=PAPER_NM, smoothings=(3,)),
+    "--smooth 1": Recipe(smoothings=(1,)),
+    "--smooth 3": Recipe(smoothings=(3,)),
+    "--model hidden --smooth 1": Recipe("hidden", smoothings=(1,)),
+    "--model hidden --smooth 3": Recipe("hidden", smoothings=(3,)),
+}
+OTHERS = {
+    "(defaults)": Recipe(),
+    "--model hidden": Recipe("hidden"),
+    "--select correlation": Recipe(selection="correlation"),
+    "--model single-band": Recipe("single-band"),
+    "--model per-day": Recipe("per-day"),
+}
+TRIALS = 300
+BLOCK_PX = 13
+
+
+def wheat_manifest(wheat: Path, folder: Path) -> Path:
+    cubes = {day: (wheat / name).resolve() for day, name in WHEAT_CUBES.items()}
+    rows = [f"{cube},{cube},{day},C5" for day, cube in cubes.items()]
+    (folder / "wheat.csv").write_text("\n".join(["cube,thermal,day,plant", *rows]))
+    return folder / "wheat.csv"
+
+
+def table_row(dataset: Dataset, recipe: Recipe) -> dict[str, list[float]]:
+    """RMSE on both days, day 1, day 19, 1 to 19 and 19 to 1, for the model and the two baselines."""
+    days = [np.flatnonzero(dataset.samples.day == day) for day in (0, 1)]
+    subsets = [dataset, *(replace(dataset, samples=dataset.samples[rows]) for rows in days)]
+    by_day = hold_out(dataset, recipe, "day")
+    scores = [hold_out(subset, recipe, "region").score() for subset in subsets]
+    scores += [by_day.score(rows) for rows in reversed(days)]
+    return {
+        "model": [score.rmse_c for score in scores],
+        "mean": [score.mean_rmse_c for score in scores],
+        "per-day mean": [score.day_mean_rmse_c for score in scores[:3]],
+    }
+
+
+def interval(dataset: Dataset, held: HeldOut) -> str:
+    """95%, by resampling square blocks. It covers these two pictures, not other pots."""
+    samples = dataset.samples
+    widths = np.array([picture.shape[1] for picture in dataset.pictures])[samples.picture]
+    places = np.column_stack([samples.picture, *(np.array(np.divmod(samples.position, widths)) // BLOCK_PX)])
+    block = np.unique(places, axis=0, return_inverse=True)[1]
+    errors = [(held.model_c - held.measured_c)[block == number] for number in range(block.max() + 1)]
+    draws = np.random.default_rng(0).integers(len(errors), size=(1000, len(errors)))
+    low, high = np.quantile(
+        [rms(np.concatenate([errors[n] for n in draw])) for draw in draws], [0.025, 0.975]
+    )
+    return f"{low:.3f} to {high:.3f} over {len(errors)} blocks"
+
+
+def print_wheat(dataset: Dataset) -> None:
+    def show(name: str, values: list[float]) -> None:
+        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |")
+
+    print("| RMSE, °C | Both days | Day 1 | Day 19 | 1→19 | 19→1 |")
+    baselines = table_row(dataset, Recipe("single-band"))
+    show("Training mean", baselines["mean"])
+    show("Per-day training mean", baselines["per-day mean"])
+    for options, recipe in (PROTOCOL | OTHERS).items():
+        show(f"`{options}`", table_row(dataset, recipe)["model"])
+    for options in ("(defaults)", "--model hidden"):
+        print(options, interval(dataset, hold_out(dataset, OTHERS[options], "region")))
+
+
+def simulated_day(model: ThermalModel, folder: Path, trial: int) -> list[Reading]:
+    """A watered plant, one 0.3 °C warmer, and three controls, none of them seen in training."""
+    room_c = np.random.default_rng(trial).uniform(20.3, 21.7)
+    readings = []
+    for number, warming_c in enumerate((0, 0.3, 0, 0, 0)):
+        plant = simulate_plant(100_000 + 5 * trial + number, room_c + warming_c)
+        readings.append(model.measure(open_cube(plant.save(folder / "plant.hdr")), "plant")[1])
+    return readings
+
+
+def print_stress_call(folder: Path) -> None:
+    model = ThermalModel(shipped_model(DEMO_MODEL))
+    days = [simulated_day(model, folder, trial) for trial in range(TRIALS)]
+    for controls in (1, 3):
+        for plant, name in enumerate(("unstressed", "0.3 °C warmer")):
+            calls = [call_stress(day[plant], day[2 : 2 + controls], model.card, None) for day in days]
+            outcomes = Counter(call.outcome for call in calls)
+            mean_c = np.mean([call.difference_c for call in calls])
+            print(f"{controls} control(s), {name}: stressed {Rate(outcomes['stressed'], TRIALS)}")
+            print(f"  {dict(outcomes)}, mean difference {mean_c:+.3f} °C")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        manifest = wheat_manifest(Path(sys.argv[1]) if sys.argv[1:] else WHEAT, Path(scratch))
+        print_wheat(load_dataset(read_manifest(manifest), Settings()))
+        print_stress_call(Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from playwright.sync_api import expect
+from support.commands import trainer
+from support.cubes import write_pairs
+
+from benchmarks.thermal_accuracy import wheat_manifest
+from edge.spectral.model import ThermalModel
+from edge.web.server import Server
+from trainer.thermal.explorer.app import explorer_app
+from trainer.thermal.settings import read_settings
+
+expect.set_options(timeout=30_000)
+
+
+def test_the_controls_redraw_the_panels_and_are_saved_for_fit(page, shared, tmp_path):
+    manifest = wheat_manifest(shared / "spectral/wheat", tmp_path)
+    with Server(explorer_app(manifest)) as server:
+        page.goto(server.url)
+        expect(page.locator("#masked")).to_have_text("1,584")
+        expect(page.locator("#best")).to_contain_text("selected 820 nm, r +0.59")
+        drawn = page.locator("#scatter").screenshot()
+        page.fill("#above", "0.1")
+        page.fill("#below", "0.1")
+        expect(page.locator("#line-error")).to_have_text("RMSE 0.183 °C in the mask, 0.055 within a, b")
+        assert page.locator("#scatter").screenshot() != drawn
+        page.select_option("#day", "19")
+        page.fill("#threshold", "0.5")
+        expect(page.locator("#masked")).to_have_text("1,030")
+        page.fill("#band", "164")
+        expect(page.locator("#best")).to_contain_text("(empty)")
+        page.fill("#band", "97")
+        page.click("#save")
+        expect(page.locator("#toast")).to_contain_text("wheat.settings.json")
+    trainer("thermal", "fit", manifest, "--model", "single-band", "--out", tmp_path / "model.onnx")
+    card = ThermalModel(tmp_path / "model.onnx").card
+    assert (card.mask.threshold, card.pixels, round(card.bands[0].wavelength_nm)) == (0.5, 906 + 1030, 682)
+    assert read_settings(manifest).controls.above_c == 0.1
+
+
+def click_pixel(page, side, x, y, size):
+    box = page.locator(f"#{side}-picker image").bounding_box()
+    page.mouse.click(box["x"] + (x + 0.5) / size * box["width"], box["y"] + (y + 0.5) / size * box["height"])
+
+
+def test_clicked_point_pairs_register_a_picture_for_fit(page, tmp_path):
+    manifest = write_pairs(tmp_path)
+    manifest.write_text(manifest.read_text().replace("pot0", "<i>pot</i>"))
+    grid = np.loadtxt(tmp_path / "1-0.csv", delimiter=",")
+    np.savetxt(tmp_path / "1-0.csv", np.pad(np.rot90(grid), 4, mode="edge"), delimiter=",")
+    pairs = [(y + 4, 27 - x, x, y) for x, y in [(2, 2), (20, 3), (21, 21), (3, 19), (9, 12)]]
+    with Server(explorer_app(manifest)) as server:
+        page.goto(server.url)
+        expect(page.locator("#problem")).to_contain_text("not registered")
+        expect(page.locator("#plant option").first).to_have_text("<i>pot</i>")
+        page.click("#show-point")
+        for number, (thermal_x, thermal_y, cube_x, cube_y) in enumerate(pairs, start=1):
+            click_pixel(page, "thermal", thermal_x, thermal_y, 32)
+            click_pixel(page, "cube", cube_x, cube_y, 24)
+            expect(page.locator("#point-list tr")).to_have_count(number)
+        expect(page.locator("#registration")).to_contain_text("5 point pairs, RMS error 0.0")
+        page.click("#save")
+        expect(page.locator("#unsaved")).to_be_hidden()
+    (saved,) = read_settings(manifest).points.values()
+    np.testing.assert_allclose(saved, pairs, atol=0.25)
+    trainer("thermal", "fit", manifest, "--out", tmp_path / "model.onnx")
+    assert ThermalModel(tmp_path / "model.onnx").card.scores[0].rmse_c < 0.02
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "cause"),
+    [
+        ("panels", {"pair": 9}, "no pair number 9"),
+        ("panels", {"pair": 0, "controls": {"threshold": 1}}, "mask is empty"),
+        ("save", {"controls": {"threshold": 2}, "points": {}}, "threshold"),
+        ("save", {"controls": {}, "points": {0: [[n, n, n, n] for n in range(4)]}}, "collinear"),
+    ],
+)
+def test_a_bad_request_names_its_cause_and_saves_nothing(tmp_path, route, body, cause):
+    client = TestClient(explorer_app(write_pairs(tmp_path)), base_url="http://127.0.0.1")
+    assert cause in client.post(f"/api/{route}", json=body).json()["error"]
+    assert not list(tmp_path.glob("*.json"))
