@@ -27,6 +27,7 @@ ECLF = Group(
         "fit": Command("trainer.cli.eclf:fit", "Train ECLF or ECLF-CS on a folder of classes."),
         "evaluate": Command("trainer.cli.eclf:evaluate", "Measure a model on unseen pictures."),
         "explain": Command("trainer.cli.eclf:explain", "Explain one picture in an HTML page."),
+        "features": Command("trainer.cli.eclf:features", "Show what each feature means over a set."),
     },
 )
 
