@@ -1,0 +1,54 @@
+"""Each stand once, even where surveys of the same verge were reviewed apart and gave it two IDs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edge.findings.findings import Findings
+from edge.findings.grouping import components_of, touching
+from edge.findings.reshaping import absorbed, seniority
+from edge.findings.stands import Stand
+
+
+def distinct_stands(findings: Findings) -> list[Stand]:
+    """In the order driven. Twins become the one confirmed first, and nothing is stored."""
+    stands = sorted(findings.stands(), key=lambda stand: (stand.views[0], stand.species))
+    if len(findings.sources) == 1 or not findings.recorded():
+        return stands
+    surveys = [set(findings.frames.survey[findings.views.row[list(s.views)]].tolist()) for s in stands]
+    twins = [
+        (n, m)
+        for n, near in enumerate(neighbours(findings, stands))
+        for m in near
+        if surveys[n].isdisjoint(surveys[m])
+        and findings.year_of(stands[n]) == findings.year_of(stands[m])
+        and "rejected" not in (stands[n].status, stands[m].status)
+    ]
+    groups: dict[int, list[Stand]] = {}
+    roots = components_of(len(stands), np.array(twins, dtype=int).reshape(-1, 2).T)
+    for stand, root in zip(stands, roots.tolist(), strict=True):
+        groups.setdefault(root, []).append(stand)
+    return [_as_one(sorted(group, key=seniority)) for group in groups.values()]
+
+
+def neighbours(findings: Findings, stands: Sequence[Stand]) -> list[list[int]]:
+    """For each stand, the places in the list of others of its species on the same verge, in any year."""
+    views = np.array([view for stand in stands for view in stand.views], dtype=int)
+    owner = np.repeat(np.arange(len(stands)), [len(stand.views) for stand in stands])
+    first, second = owner[touching(findings.views, views, views)]
+    near: list[list[int]] = [[] for _ in stands]
+    for pair in np.unique((first * len(stands) + second)[first != second]).tolist():
+        n, m = divmod(pair, len(stands))
+        if stands[n].species == stands[m].species:
+            near[n].append(m)
+    return near
+
+
+def _as_one(group: list[Stand]) -> Stand:
+    """A verdict vouches for its own frames, so a twin of lower standing adds nothing to the length."""
+    senior, *others = group
+    if not others:
+        return senior
+    whole, *_ = absorbed(senior, [stand for stand in others if stand.status == senior.status])
+    return replace(whole, tagged=any(stand.tagged for stand in group), twins=tuple(s.id for s in others))

@@ -1,0 +1,105 @@
+"""Which views show the same stand: neighbours along the route, and repeat passes over the same verge."""
+
+import numpy as np
+import shapely
+
+from edge.findings.frames import FrameTable, Indices, Mask
+from edge.findings.views import UNKNOWN, Views
+from edge.geo.distance import Floats, components, distance_m, metres_per_degree, offset_m, wrap_deg
+
+NEXT_FRAME_M = 60.0  # a camera's successive frames join when they are this close
+SKIPPED_FRAME_M = 35.0  # and so do two with one unflagged frame between them
+UNPLACED_S = 10.0  # successive frames with no position join when they are this close in time
+ALONG_M = 10.0  # any two footprints join when their ends are this close along the verge
+ACROSS_M = 15.0  # and they are this close across it, which allows for another lane and the receiver's error
+SAME_LOOK_DEG = 60.0
+TURNED_ROUND_DEG = 120.0  # a stand goes on round a corner, but not across the road
+CELL_M = 3.0  # views this close are one for the search, so that hours at a standstill cost little
+
+
+def group_views(frames: FrameTable, views: Views, chosen: Indices) -> list[list[int]]:
+    """The chosen views, which must be in order, as stands in order of their first view."""
+    links = np.hstack([_along_route(frames, views, chosen), _on_ground(frames, views, chosen)])
+    groups: dict[int, list[int]] = {}
+    for view, root in zip(chosen.tolist(), components_of(len(chosen), links).tolist(), strict=True):
+        groups.setdefault(root, []).append(view)
+    return list(groups.values())
+
+
+def components_of(count: int, links: Indices) -> Indices:
+    """For each of `count` things, the lowest-numbered that a chain of links [2, n] joins it to."""
+    root = np.arange(count)
+    while (apart := root[links[0]] != root[links[1]]).any():
+        links = links[:, apart]
+        np.minimum.at(root, root[links].max(axis=0), root[links].min(axis=0))
+        root = roots(root)
+    return root
+
+
+def roots(parent: Indices) -> Indices:
+    """Where following each thing's parent ends."""
+    while (parent[parent] != parent).any():
+        parent = parent[parent]
+    return parent
+
+
+def pairs_within(index: shapely.STRtree, lat: Floats, lon: Floats, radius_m: Floats) -> Indices:
+    """Pairs [2, n] of one of these places and a point of the index in the square around it."""
+    east, north = (radius_m / scale for scale in metres_per_degree(lat))
+    return np.asarray(index.query(shapely.box(lon - east, lat - north, lon + east, lat + north)))
+
+
+def touching(views: Views, these: Indices, those: Indices | None = None) -> Indices:
+    """Pairs [2, n] that show the same piece of verge, as places in `these` and in `those` (or all views)."""
+    asking = np.flatnonzero(views.placed[these])
+    index = views.index if those is None else shapely.STRtree(views.points(those))
+    lat, lon = views.lat[these[asking]], views.lon[these[asking]]
+    radius_m = np.hypot(views.reach_m[these[asking]] + views.longest_reach_m + ALONG_M, ACROSS_M)
+    first, second = pairs_within(index, lat, lon, radius_m)
+    pairs = np.array([asking[first], second])
+    return pairs[:, _same_verge(views, these[pairs[0]], second if those is None else those[second])]
+
+
+def _same_verge(views: Views, a: Indices, b: Indices) -> Mask:
+    east, north = offset_m(views.lat[a], views.lon[a], views.lat[b], views.lon[b])
+    look_east, look_north = components(1, np.nan_to_num(views.look_deg[a]))
+    across_m = np.abs(east * look_east + north * look_north)
+    along_m = np.abs(east * look_north - north * look_east)
+    near = (across_m <= ACROSS_M) & (along_m <= views.reach_m[a] + views.reach_m[b] + ALONG_M)
+    turned = np.abs(wrap_deg(views.look_deg[a] - views.look_deg[b])) > SAME_LOOK_DEG
+    return np.asarray(near & ~turned & ((views.side[a] == UNKNOWN) == (views.side[b] == UNKNOWN)))
+
+
+def _along_route(frames: FrameTable, views: Views, chosen: Indices) -> Indices:
+    order = np.lexsort((views.step[chosen], views.lane[chosen]))
+    a, b = chosen[order[:-1]], chosen[order[1:]]
+    steps = views.step[b] - views.step[a]
+    apart_m = distance_m(views.lat[a], views.lon[a], views.lat[b], views.lon[b])
+    close = (steps <= 2) & (apart_m <= np.where(steps == 1, NEXT_FRAME_M, SKIPPED_FRAME_M))
+    close &= np.abs(wrap_deg(np.nan_to_num(views.look_deg[a] - views.look_deg[b]))) < TURNED_ROUND_DEG
+    apart_s = frames.time_s[views.row[b]] - frames.time_s[views.row[a]]
+    close |= np.isnan(apart_m) & (steps == 1) & (apart_s <= UNPLACED_S)
+    return np.array([order[:-1], order[1:]])[:, close & (views.lane[a] == views.lane[b])]
+
+
+def _on_ground(frames: FrameTable, views: Views, chosen: Indices) -> Indices:
+    placed = np.flatnonzero(views.placed[chosen])
+    season = frames.season[views.row[chosen]]
+    lat, lon, look_deg, side = (c[chosen[placed]] for c in (views.lat, views.lon, views.look_deg, views.side))
+    leader = placed[cell_leaders(lat, lon, look_deg % 360, side == UNKNOWN, season[placed])]
+    leaders = placed[leader == placed]
+    pairs = leaders[touching(views, chosen[leaders], chosen[leaders])]
+    return np.hstack([np.array([placed, leader]), pairs[:, season[pairs[0]] == season[pairs[1]]]])
+
+
+def cell_leaders(lat: Floats, lon: Floats, direction_deg: Floats, *kinds: Indices | Mask) -> Indices:
+    """For each point, the first that is of its kinds and has nearly its place and direction."""
+    east, north = metres_per_degree(np.round(lat))
+    cells = np.array(
+        [lon * east // CELL_M, lat * north // CELL_M, np.nan_to_num(direction_deg) // 30, *kinds]
+    )
+    order = np.lexsort(cells)
+    fresh = np.diff(cells[:, order], prepend=np.inf).any(axis=0)
+    first = np.empty_like(order)
+    first[order] = order[fresh][np.cumsum(fresh) - 1]
+    return first

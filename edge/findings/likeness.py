@@ -1,0 +1,131 @@
+"""Patches worth a person's look, chosen by the embeddings that scoring stored."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import UserError
+from edge.findings.findings import Findings
+from edge.findings.frames import FrameRef, Indices
+from edge.geo.distance import Floats
+from edge.scoring.grid import PATCHES
+from edge.scoring.rules import logit
+from edge.survey.labels import read_answers
+from edge.survey.scores import read_features
+
+Vectors = NDArray[np.float32]  # patch, dimension
+
+CHUNK_FRAMES = 1000  # embeddings are read this many frames at a time
+SPREAD_FRAMES = 256  # that the usual patch is estimated from
+CANDIDATES = 10  # uncertain patches looked at for each one offered
+NO_EMBEDDINGS = "This survey's model stores no embeddings. Score it with one that does, such as the default."
+
+
+@dataclass(frozen=True)
+class PatchRef:
+    frame: FrameRef
+    patch: int
+
+
+def likeness(embeddings: Vectors, examples: Vectors, usual: Vectors | None = None) -> Floats:
+    """The cosine to the examples' mean, after taking away what all patches share and evening out the rest.
+
+    `usual` is a sample of ordinary patches, by default the embeddings themselves.
+    """
+    usual = embeddings if usual is None else usual
+    centre, spread = usual.mean(axis=0), usual.std(axis=0)
+    spread += spread.mean() + 1e-12  # so that a dimension that hardly varies is not blown up
+    wanted = _unit(_unit((examples - centre) / spread).mean(axis=0))
+    return np.asarray(_unit((embeddings - centre) / spread) @ wanted, dtype=float)
+
+
+def uncertain_and_varied(scores: Floats, embeddings: Vectors, threshold: float, count: int) -> Indices:
+    """Of the patches scored nearest the threshold, each next one is the least like those already chosen."""
+    pool = _most_uncertain(scores, threshold, CANDIDATES * count)
+    if not len(pool):
+        return pool
+    vectors = _unit(embeddings[pool] - embeddings[pool].mean(axis=0))
+    nearest = np.full(len(pool), -np.inf)
+    chosen: list[int] = []
+    for _ in range(min(count, len(pool))):
+        chosen.append(int(nearest.argmin()))
+        nearest = np.maximum(nearest, vectors @ vectors[chosen[-1]])
+        nearest[chosen[-1]] = np.inf
+    return pool[chosen]
+
+
+def rank_by_likeness(findings: Findings, examples: Collection[PatchRef], count: int) -> list[PatchRef]:
+    """Each other frame's likest patch, best first, over the surveys that share the examples' model."""
+    models = {findings.sources[findings.frames.survey[findings.frames.row(e.frame)]].model for e in examples}
+    if len(models) != 1:
+        raise UserError("Choose one or more example patches, from surveys scored by one model.")
+    rows = np.flatnonzero(
+        np.array([source.model in models for source in findings.sources])[findings.frames.survey]
+    )
+    wanted = np.array([_embedding(findings, findings.frames.row(e.frame), e.patch) for e in examples])
+    spaced = rows[:: max(1, len(rows) // SPREAD_FRAMES)]
+    usual = np.concatenate([vectors for row in spaced for _, vectors in _read(findings, row, row)])
+    best = np.full(len(findings.frames), -np.inf)
+    patch = np.zeros(len(findings.frames), dtype=int)
+    for survey in np.unique(findings.frames.survey[rows]):
+        own = findings.frames.rows_of(survey)
+        for start in range(own.start, own.stop, CHUNK_FRAMES):
+            for found, vectors in _read(findings, start, min(start + CHUNK_FRAMES, own.stop) - 1):
+                alike = likeness(vectors, wanted, usual).reshape(-1, PATCHES)
+                best[found], patch[found] = alike.max(axis=1), alike.argmax(axis=1)
+    best[[findings.frames.row(example.frame) for example in examples]] = -np.inf
+    ranked = np.argsort(-best, kind="stable")[: min(count, np.isfinite(best).sum())]
+    return [PatchRef(findings.frames.ref(row), int(patch[row])) for row in ranked]
+
+
+def worth_labelling(findings: Findings, species: str, count: int) -> list[PatchRef]:
+    """Unlabelled patches that the latest model to know the species is unsure of, and that differ."""
+    findings.threshold(species)
+    frames = findings.frames
+    latest = next(source for source in reversed(findings.sources) if species in source.species)
+    column = latest.species.index(species)
+    scores = np.full((len(frames), PATCHES), np.nan, dtype=np.float32)
+    for number, source in enumerate(findings.sources):
+        if source.model == latest.model:
+            scores[frames.rows_of(number)] = source.patch_scores[..., column]
+            for answer in read_answers(source.survey):
+                if answer.species == species and answer.patch is not None:
+                    scores[frames.row(FrameRef(number, answer.frame)), answer.patch] = np.nan
+    scores[~frames.good] = np.nan
+    threshold = latest.card.species[column].patch_threshold if latest.card else 0.5
+    pool = _most_uncertain(scores.ravel(), threshold, CANDIDATES * count)
+    vectors = np.array([_embedding(findings, *divmod(place, PATCHES)) for place in pool.tolist()])
+    chosen = pool[uncertain_and_varied(scores.ravel()[pool], vectors, threshold, count)]
+    return [PatchRef(frames.ref(place // PATCHES), place % PATCHES) for place in chosen.tolist()]
+
+
+def _most_uncertain(scores: NDArray[np.floating], threshold: float, count: int) -> Indices:
+    doubt = np.abs(logit(scores) - logit(threshold))
+    known = np.flatnonzero(~np.isnan(doubt))
+    if len(known) > count:
+        known = known[np.argpartition(doubt[known], count)[:count]]
+    return known[np.argsort(doubt[known], kind="stable")]
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / (np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None] + 1e-12))
+
+
+def _read(findings: Findings, first: int, last: int) -> Iterator[tuple[Indices, Vectors]]:
+    """The rows that have embeddings, between two of one survey, and their patches'. Nothing if none has."""
+    frames = findings.frames
+    survey = int(frames.survey[first])
+    source = findings.sources[survey]
+    stored = read_features(
+        source.survey, source.model, "embedding", int(frames.id[first]), int(frames.id[last])
+    )
+    if len(stored.frame):
+        yield frames.rows(survey, stored.frame), stored.values.reshape(len(stored.frame) * PATCHES, -1)
+
+
+def _embedding(findings: Findings, row: int, patch: int) -> Vectors:
+    for _, vectors in _read(findings, row, row):
+        return np.asarray(vectors[patch])
+    raise UserError(NO_EMBEDDINGS)

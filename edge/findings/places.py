@@ -1,0 +1,123 @@
+"""A stand's line, middle and length on the ground."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import cos, dist, radians, sin
+from typing import TypeAlias
+
+from edge.findings.stands import Stand
+from edge.findings.views import SIDE_NAMES, UNKNOWN, Views
+from edge.geo.distance import metres_per_degree
+
+Point: TypeAlias = tuple[float, float]
+
+SHORTEST_STEP_M = 5.0  # a stopped receiver wanders by less, which must add no length
+COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    lat: float  # half way along the line
+    lon: float
+    uncertainty_m: float  # of that point
+    length_m: float  # of the footprints that show it, so up to a footprint too long at each end
+    side: str  # left or right of the first pass's direction of travel; empty if unknown
+    compass: str  # that side on the ground, such as NE
+    line: tuple[Point, ...]  # lon, lat
+
+
+def compass_point(look_deg: float) -> str:
+    return COMPASS[round(look_deg / 45) % 8]
+
+
+def place_of(stand: Stand, views: Views) -> Place | None:
+    """None if no frame has a position and nobody has given the stand one."""
+    placed = [view for view in stand.views if views.placed[view]]
+    spot = stand.moved_to
+    if not placed:
+        return spot and Place(
+            spot.lat, spot.lon, spot.uncertainty_m, 0.0, "", "", ((spot.lon, spot.lat),) * 2
+        )
+    first = placed[0]
+    lat, lon = float(views.lat[first]), float(views.lon[first])
+    east, north = map(float, metres_per_degree(lat))
+    lines = [_line(views, one, (lon, lat), (east, north)) for one in passes(views, placed)]
+    line = max(lines, key=_length_m)
+    for other in lines:
+        line = line if other is line else _extended(line, other)
+    length_m = _length_m(line)
+    x, y = _point_at(line, length_m / 2)
+    lat, lon = (spot.lat, spot.lon) if spot else (lat + y / north, lon + x / east)
+    side = int(views.side[first])
+    return Place(
+        lat=lat,
+        lon=lon,
+        uncertainty_m=spot.uncertainty_m if spot else float(views.uncertainty_m[placed].max()),
+        length_m=length_m,
+        side=SIDE_NAMES[side],
+        compass="" if side == UNKNOWN else compass_point(views.look_deg[first]),
+        line=tuple((lon + (px - x) / east, lat + (py - y) / north) for px, py in line),
+    )
+
+
+def passes(views: Views, members: Sequence[int]) -> list[list[int]]:
+    """The views of each time that a camera went by, in order of travel."""
+    found: list[list[int]] = []
+    last = (-1, 0, 0)
+    for lane, step, side, view in sorted(
+        (views.lane[view], views.step[view], views.side[view], view) for view in members
+    ):
+        if (lane, side) != last[:2] or step - last[2] > 3:
+            found.append([])
+        found[-1].append(view)
+        last = lane, side, step
+    return found
+
+
+def _line(views: Views, one_pass: list[int], origin: Point, scale: Point) -> list[Point]:
+    """In metres east and north, from the start of the first footprint to the end of the last."""
+    lons, lats = views.lon[one_pass].tolist(), views.lat[one_pass].tolist()
+    middles = [
+        (((lon - origin[0] + 180) % 360 - 180) * scale[0], (lat - origin[1]) * scale[1])
+        for lon, lat in zip(lons, lats, strict=True)
+    ]
+    line = [_end(views, one_pass[0], middles[0], -1)]
+    for middle in middles[1:-1]:
+        if dist(middle, line[-1]) >= SHORTEST_STEP_M:
+            line.append(middle)
+    return [*line, _end(views, one_pass[-1], middles[-1], 1)]
+
+
+def _end(views: Views, view: int, middle: Point, direction: int) -> Point:
+    travel = radians(views.travel_deg[view] if views.travel_deg[view] == views.travel_deg[view] else 90)
+    reach_m = direction * float(views.reach_m[view])
+    return middle[0] + reach_m * sin(travel), middle[1] + reach_m * cos(travel)
+
+
+def _extended(line: list[Point], other: list[Point]) -> list[Point]:
+    """With the points of another pass that lie beyond either end."""
+    for _ in range(2):
+        (x0, y0), (x1, y1) = line[-2:]
+        step_m = dist(line[-2], line[-1])
+        beyond = [
+            (x, y)
+            for x, y in other
+            if (x - x1) * (x1 - x0) + (y - y1) * (y1 - y0) > SHORTEST_STEP_M * step_m
+            and min(line, key=lambda point: dist(point, (x, y))) == line[-1]
+        ]
+        line = (line + sorted(beyond, key=lambda point: dist(point, (x1, y1))))[::-1]
+    return line
+
+
+def _length_m(line: list[Point]) -> float:
+    return sum(dist(*ends) for ends in pairwise(line))
+
+
+def _point_at(line: list[Point], along_m: float) -> Point:
+    for (x0, y0), (x1, y1) in pairwise(line):
+        step_m = dist((x0, y0), (x1, y1))
+        if along_m < step_m:
+            return x0 + (x1 - x0) * along_m / step_m, y0 + (y1 - y0) * along_m / step_m
+        along_m -= step_m
+    return line[-1]

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy.stats import hypergeom
+from support.surveys import BALSAM, KNOTWEED, build_survey
+
+from edge.errors import UserError
+from edge.findings import audit
+from edge.findings.audit import Counts
+from edge.findings.editing import Editor
+from edge.findings.findings import Findings
+
+FOUND = dict.fromkeys(range(10, 20), 0.9)
+MISSED = dict.fromkeys(range(40, 100, 6), 0.3)
+
+
+@pytest.fixture
+def editor(tmp_path):
+    survey = build_survey(tmp_path, 120, plants=FOUND | MISSED, conditions={0: "blurred"})
+    survey.rows("UPDATE survey SET uuid = '00000000-0000-4000-8000-000000000001'")
+    editor = Editor(Findings.open([tmp_path]), "A")
+    editor.decide([editor.findings.queue()[0].id], "confirmed")
+    return editor
+
+
+def answer(editor, refs):
+    for ref in refs:
+        editor.answer(ref, KNOTWEED, ref.frame - 1 in MISSED)
+    return audit.result(editor.findings, KNOTWEED)
+
+
+@pytest.mark.parametrize(("unflagged", "sampled", "finds"), [(500, 50, 0), (20_000, 300, 4), (90, 80, 80)])
+def test_the_range_is_the_exact_hypergeometric_one(unflagged, sampled, finds):
+    counts = np.arange(unflagged + 1)
+    chance = hypergeom(unflagged, counts, sampled)
+    plausible = counts[(chance.cdf(finds) > 0.025) & (chance.sf(finds - 1) > 0.025)]
+    assert Counts(10, 0, unflagged, sampled, finds).missed_range == (plausible[0], plausible[-1])
+
+
+@pytest.mark.parametrize(("missed", "sampled"), [(5, 100), (40, 200), (200, 100), (600, 400)])
+def test_the_interval_covers_the_true_share_at_least_93_times_in_100(missed, sampled):
+    found, unflagged = 300, 10_000
+    chances = hypergeom(unflagged, missed, sampled).pmf(np.arange(min(missed, sampled, 60) + 1))
+    intervals = [Counts(found, 0, unflagged, sampled, finds).interval for finds in range(len(chances))]
+    assert chances @ [low <= missed / (missed + found) <= high for low, high in intervals] >= 0.93
+
+
+def test_unreviewed_stands_and_unsure_answers_widen_the_interval():
+    low, high = Counts(50, 0, 1000, 100, 5).interval
+    assert Counts(50, 50, 1000, 100, 5).interval[0] < low
+    assert Counts(50, 0, 1000, 100, 5, unsure=5).interval[1] > high
+
+
+def test_auditing_every_frame_gives_the_true_share_and_a_threshold_that_finds_the_rest(editor):
+    assert audit.result(editor.findings, KNOTWEED).counts.share_missed is None
+    refs = audit.next_frames(editor.findings, KNOTWEED, 1000)
+    assert sorted(ref.frame - 1 for ref in refs) == sorted(set(range(1, 120)) - set(FOUND))
+    result = answer(editor, refs)
+    assert (result.counts.share_missed, result.counts.interval) == (0.5, (0.5, 0.5))
+    assert result.suggested_threshold == pytest.approx(0.3, abs=2e-4)
+    assert sum(stand.status == "confirmed" for stand in editor.findings.stands()) == 11
+
+
+def test_a_skipped_frame_comes_back_and_later_answers_wait_for_it(editor):
+    refs = audit.next_frames(editor.findings, KNOTWEED, 10)
+    result = answer(editor, refs[:3] + refs[4:])
+    assert (result.counts.sampled, result.waiting) == (3, 6)
+    assert audit.next_frames(editor.findings, KNOTWEED, 1) == [refs[3]]
+
+
+def test_answers_still_count_under_a_new_threshold(editor):
+    refs = audit.next_frames(editor.findings, KNOTWEED, 40)
+    finds = answer(editor, refs).counts.finds
+    editor.set_threshold(KNOTWEED, 0.25)
+    counts = audit.result(editor.findings, KNOTWEED).counts
+    assert finds > 0
+    assert (counts.sampled, counts.finds, counts.found) == (40 - finds, 0, 10 + finds)
+
+
+def test_a_species_that_the_model_does_not_know_cannot_be_audited(editor):
+    with pytest.raises(UserError, match="not assessed"):
+        audit.next_frames(editor.findings, BALSAM, 1)
