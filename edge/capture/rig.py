@@ -197,6 +197,10 @@ def _override_cameras(cameras: list[CameraRig], overrides: Overrides) -> list[Ca
 def _read(path: Path) -> Rig:
     try:
         tables = tomllib.loads(read_text(path, RIG_LIMIT_MB))
+        if not tables:
+            raise UserError(f"{path} is empty. Start again from deploy/rig.example.toml.")
+        if isinstance(tables.get("camera"), dict):  # [camera] for [[camera]]
+            tables["camera"] = [tables["camera"]]
         return Rig.model_validate(tables, context=path.parent)
     except OSError as error:
         raise UserError(f"Cannot read the rig file {path}: {error.strerror}.") from None

@@ -111,7 +111,7 @@ def _lag(trial: Trial, mount: CameraRig) -> Check:
         text = f"under {trial.longest_lag_s:.2f} s; the pictures' times tell no more"
         if mount.photo_dir or (mount.lag_s is not None and mount.lag_s <= trial.longest_lag_s):
             return Check("ok", "lag", text)
-        return Check("warn", "lag", f"{text}. Time it with a stopwatch as docs/rig.md says, and set lag_s.")
+        return Check("warn", "lag", f"{text}. Time it as docs/rig.md says, and set lag_s.")
     lag_s, error_s = measured
     text = f"{lag_s:.2f} ± {error_s:.2f} s"
     if mount.lag_s is not None and abs(lag_s - mount.lag_s) <= error_s + LAG_TOLERANCE_S:

@@ -30,7 +30,7 @@ def test_a_rig_saved_by_notepad_reads_the_same(tmp_path):
 
 def test_flags_override_the_file_whose_paths_start_beside_it(tmp_path):
     text = 'every = "9m"\nmodel = "a.onnx"\ngps.source = "replay:a.nmea"\n'
-    text += "[[camera]]\nbearing_deg = 0\nlag_s = 0.4"
+    text += "[camera]\nbearing_deg = 0\nlag_s = 0.4"
     plain, flagged = (
         load(tmp_path, text),
         load(tmp_path, text, every="2s", side="right", camera="7", gps="gpsd"),
@@ -52,6 +52,7 @@ def test_the_camera_flag_picks_one_of_two_by_its_serial(tmp_path):
     ("text", "message"),
     [
         ("evry = '15m'", "evry: there is no such key"),
+        ("", "is empty"),
         ("every = 15", "Give metres as 15m"),
         ("mode = 'river'", "'road' or 'rail'"),
         ("[[camera]]\nlag_s = nan", "camera.0.lag_s"),
