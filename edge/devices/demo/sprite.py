@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 PIXELS_PER_M = 112
 SUBPIXEL_BITS = 3
 
-Picture = NDArray[np.uint8]
+Rgba = NDArray[np.uint8]
 Colour = tuple[float, float, float]
 """Red, green and blue, from 0 to 255."""
 
@@ -24,7 +24,7 @@ def shade(colour: Colour, light: float) -> Colour:
 class Sprite:
     """RGBA pixels. Shapes are given in metres, rightwards and upwards from the foot of the plant."""
 
-    rgba: Picture
+    rgba: Rgba
 
     @classmethod
     def blank(cls, width_m: float, height_m: float) -> Self:
@@ -43,7 +43,7 @@ class Sprite:
         centre = self._pixels(centre_m).tolist()
         cv2.circle(self.rgba, centre, radius, (*colour, 255), cv2.FILLED, shift=SUBPIXEL_BITS)
 
-    def paste(self, picture: Picture, foot_x: int, foot_y: int) -> None:
+    def paste(self, picture: Rgba, foot_x: int, foot_y: int) -> None:
         """Draws the sprite on an RGBA picture, with its foot at the given pixel."""
         height, width = self.rgba.shape[:2]
         left, top = foot_x - width // 2, foot_y - height

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import simplejpeg
 from numpy.random import Generator
 
 from edge.devices.demo import plants
-from edge.devices.demo.sprite import PIXELS_PER_M, Picture, Sprite
+from edge.devices.demo.sprite import PIXELS_PER_M, Rgba, Sprite
+from edge.pictures import Pixels, encode
 
 KNOTWEED = "Japanese knotweed"
 BALSAM = "Himalayan balsam"
@@ -61,7 +61,7 @@ class Verge:
         plantings = [*_boundary(rng, length_m), *_grass(rng, length_m), *_clumps(rng, stands)]
         self._plantings = sorted(plantings, key=lambda planting: planting.foot_y)
 
-    def picture(self, along_m: float) -> Picture:
+    def picture(self, along_m: float) -> Pixels:
         """The RGB view at a distance along the route. The vehicle travels towards the right."""
         rgba = self._backdrop.copy()
         _draw_distance(rgba, along_m + 977 * self._seed)
@@ -71,7 +71,7 @@ class Verge:
         return np.asarray(cv2.GaussianBlur(cv2.transform(rgba, self._light), (3, 3), 0.6))
 
     def jpeg(self, along_m: float) -> bytes:
-        return bytes(simplejpeg.encode_jpeg(self.picture(along_m), quality=88))
+        return encode(self.picture(along_m))
 
     def boxes(self, along_m: float) -> list[PlantedBox]:
         """The true boxes of `picture(along_m)`."""
@@ -136,7 +136,7 @@ def _clumps(rng: Generator, stands: Sequence[PlantedStand]) -> list[_Planting]:
     ]
 
 
-def _backdrop(rng: Generator) -> Picture:
+def _backdrop(rng: Generator) -> Rgba:
     """Sky, field, verge and road, as bands of colour with a little grain."""
     overcast = rng.uniform(0, 0.6)
     bands = [
@@ -160,7 +160,7 @@ def _backdrop(rng: Generator) -> Picture:
     return rgba.clip(0, 255).astype(np.uint8)
 
 
-def _draw_distance(rgba: Picture, along_m: float) -> None:
+def _draw_distance(rgba: Rgba, along_m: float) -> None:
     """Clouds and two lines of hills, which pass more slowly than the verge."""
     for cloud in range(4):
         x = int((cloud * 530 - along_m * (3 + cloud % 2)) % (WIDTH + 700)) - 350
