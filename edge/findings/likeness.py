@@ -56,8 +56,13 @@ def uncertain_and_varied(scores: Floats, embeddings: Vectors, threshold: float, 
     return pool[chosen]
 
 
-def rank_by_likeness(findings: Findings, examples: Collection[PatchRef], count: int) -> list[PatchRef]:
-    """Each other frame's likest patch, best first, over the surveys that share the examples' model."""
+def rank_by_likeness(
+    findings: Findings, examples: Collection[PatchRef], count: int, species: str = ""
+) -> list[PatchRef]:
+    """Each other frame's likest patch, best first, over the surveys that share the examples' model.
+
+    Frames with a patch already labelled for `species` are left out.
+    """
     models = {findings.sources[findings.frames.survey[findings.frames.row(e.frame)]].model for e in examples}
     if len(models) != 1:
         raise UserError("Choose one or more example patches, from surveys scored by one model.")
@@ -76,6 +81,7 @@ def rank_by_likeness(findings: Findings, examples: Collection[PatchRef], count: 
                 alike = likeness(vectors, wanted, usual).reshape(-1, PATCHES)
                 best[found], patch[found] = alike.max(axis=1), alike.argmax(axis=1)
     best[[findings.frames.row(example.frame) for example in examples]] = -np.inf
+    best[_labelled(findings, species) // PATCHES] = -np.inf
     ranked = np.argsort(-best, kind="stable")[: min(count, np.isfinite(best).sum())]
     return [PatchRef(findings.frames.ref(row), int(patch[row])) for row in ranked]
 
@@ -90,15 +96,24 @@ def worth_labelling(findings: Findings, species: str, count: int) -> list[PatchR
     for number, source in enumerate(findings.sources):
         if source.model == latest.model:
             scores[frames.rows_of(number)] = source.patch_scores[..., column]
-            for answer in read_answers(source.survey):
-                if answer.species == species and answer.patch is not None:
-                    scores[frames.row(FrameRef(number, answer.frame)), answer.patch] = np.nan
+    scores.flat[_labelled(findings, species)] = np.nan
     scores[~frames.good] = np.nan
     threshold = latest.card.species[column].patch_threshold if latest.card else 0.5
     pool = _most_uncertain(scores.ravel(), threshold, CANDIDATES * count)
     vectors = np.array([_embedding(findings, *divmod(place, PATCHES)) for place in pool.tolist()])
     chosen = pool[uncertain_and_varied(scores.ravel()[pool], vectors, threshold, count)]
     return [PatchRef(frames.ref(place // PATCHES), place % PATCHES) for place in chosen.tolist()]
+
+
+def _labelled(findings: Findings, species: str) -> Indices:
+    """Places among all the patches of all the rows."""
+    places = [
+        findings.frames.row(FrameRef(number, answer.frame)) * PATCHES + answer.patch
+        for number, source in enumerate(findings.sources)
+        for answer in read_answers(source.survey)
+        if answer.species == species and answer.patch is not None
+    ]
+    return np.array(places, dtype=int)
 
 
 def _most_uncertain(scores: NDArray[np.floating], threshold: float, count: int) -> Indices:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import cos, dist, radians, sin
+from math import cos, dist, isnan, radians, sin
 from typing import TypeAlias
 
+import numpy as np
+
+from edge.findings.frames import Indices
 from edge.findings.stands import Stand
 from edge.findings.views import SIDE_NAMES, UNKNOWN, Views
-from edge.geo.distance import metres_per_degree
+from edge.geo.distance import Floats, metres_per_degree
 
 Point: TypeAlias = tuple[float, float]
 
@@ -27,8 +30,9 @@ class Place:
     line: tuple[Point, ...]  # lon, lat
 
 
-def compass_point(look_deg: float) -> str:
-    return COMPASS[round(look_deg / 45) % 8]
+def compass_sector(look_deg: Floats) -> Indices:
+    """Places in COMPASS."""
+    return np.asarray((look_deg + 22.5) // 45 % 8, dtype=int)
 
 
 def place_of(stand: Stand, views: Views) -> Place | None:
@@ -56,7 +60,7 @@ def place_of(stand: Stand, views: Views) -> Place | None:
         uncertainty_m=spot.uncertainty_m if spot else float(views.uncertainty_m[placed].max()),
         length_m=length_m,
         side=SIDE_NAMES[side],
-        compass="" if side == UNKNOWN else compass_point(views.look_deg[first]),
+        compass="" if side == UNKNOWN else COMPASS[compass_sector(views.look_deg[first])],
         line=tuple((lon + (px - x) / east, lat + (py - y) / north) for px, py in line),
     )
 
@@ -90,7 +94,7 @@ def _line(views: Views, one_pass: list[int], origin: Point, scale: Point) -> lis
 
 
 def _end(views: Views, view: int, middle: Point, direction: int) -> Point:
-    travel = radians(views.travel_deg[view] if views.travel_deg[view] == views.travel_deg[view] else 90)
+    travel = radians(0 if isnan(views.travel_deg[view]) else views.travel_deg[view])
     reach_m = direction * float(views.reach_m[view])
     return middle[0] + reach_m * sin(travel), middle[1] + reach_m * cos(travel)
 

@@ -49,6 +49,7 @@ class Route:
         self._start_key, self._end_key, self.lat, self.lon = table[:4]
         self.length_m: Floats = np.hypot(*table[4:])
         self.east, self.north = table[4:] / self.length_m
+        self.heading_deg = bearing_deg(self.east, self.north)
         counts = [one.shape[1] for one in legs]
         self._first_leg = np.cumsum([0, *counts])
         self.drive = np.repeat(np.arange(len(legs)), counts)
@@ -72,7 +73,7 @@ class Route:
 
     def at_places(self, drive: int, keys: Floats, lat: Floats, lon: Floats) -> Floats:
         """The `drive_m` of places passed at these keys. It is exact where the speed changes within a leg."""
-        leg = self.drive_m.searchsorted(self.at_keys(drive, keys), "right") - 1
+        leg = self.leg_at(self.at_keys(drive, keys))
         return self.drive_m[leg] + self._along_m(leg, lat, lon)
 
     def cut(self, start_m: Floats, end_m: Floats) -> Pieces:
@@ -95,9 +96,14 @@ class Route:
         lines: Sequence[shapely.LineString] = shapely.linestrings(lon, lat, indices=span) if len(span) else []
         return lines
 
-    def heading_deg(self, drive_m: Floats) -> Floats:
-        leg = self.drive_m.searchsorted(drive_m, "right") - 1
-        return bearing_deg(self.east[leg], self.north[leg])
+    def leg_at(self, drive_m: Floats) -> Indices:
+        return self.drive_m.searchsorted(drive_m, "right") - 1
+
+    def places(self, drive_m: Floats) -> tuple[Floats, Floats]:
+        """Latitudes and longitudes."""
+        leg = self.leg_at(drive_m)
+        along_m = drive_m - self.drive_m[leg]
+        return moved(self.lat[leg], self.lon[leg], self.east[leg] * along_m, self.north[leg] * along_m)
 
     def is_right(self, leg: Indices, look_deg: Floats) -> Mask:
         east, north = components(1, look_deg)
@@ -111,7 +117,7 @@ class Route:
         """For each leg, the earliest that has its middle alongside."""
         lat, lon = moved(self.lat, self.lon, self.east * self.length_m / 2, self.north * self.length_m / 2)
         first = np.arange(len(lat))
-        leaders = np.flatnonzero(cell_leaders(lat, lon, bearing_deg(self.east, self.north) % 180) == first)
+        leaders = np.flatnonzero(cell_leaders(lat, lon, self.heading_deg % 180) == first)
         index = shapely.STRtree(shapely.points(lon, lat))
         radius_m = np.hypot(self.length_m[leaders] / 2 + OVERHANG_M, ACROSS_M)
         early, late = pairs_within(index, lat[leaders], lon[leaders], radius_m)

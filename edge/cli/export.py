@@ -1,0 +1,94 @@
+"""`edge export`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from edge.cli.progress import progress_bars
+from edge.errors import UserError
+from edge.export.centreline import Centreline
+from edge.export.centreline_files import read_centreline
+from edge.export.formats import FORMATS, choose_format
+from edge.export.formats import export as write_export
+from edge.export.request import Crs, Dataset, ExportRequest, What
+from edge.findings.findings import Findings
+from edge.survey.verdicts import Status
+
+SYSTEMS: dict[str, Crs] = {"wgs84": "wgs84", "4326": "wgs84", "bng": "bng", "27700": "bng"}
+
+Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Surveys.")]
+CentrelineOption = Annotated[
+    Path | None,
+    typer.Option(help="Add chainage along this line: GeoJSON, GeoPackage, Shapefile, KML, GPX or CSV."),
+]
+StartOption = Annotated[
+    str, typer.Option(help="The chainage of the centreline's first point: 1200 or '12mi 34ch'.")
+]
+WholeFramesOption = Annotated[
+    bool, typer.Option("--whole-frames", help="Not crops. Whole frames can show people and number plates.")
+]
+
+
+class StatusChoice(StrEnum):
+    confirmed = "confirmed"
+    unsure = "unsure"
+    unreviewed = "unreviewed"
+    rejected = "rejected"
+
+
+def export(
+    folders: Folders,
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    what: Annotated[What, typer.Option(case_sensitive=False, help="The table to export.")] = "stands",
+    format: Annotated[
+        str | None, typer.Option(help=f"{', '.join(FORMATS)}. By default, what the file's name implies.")
+    ] = None,
+    crs: Annotated[str, typer.Option(help="wgs84, or bng for the British National Grid.")] = "wgs84",
+    status: Annotated[
+        list[StatusChoice] | None,
+        typer.Option(help="Only such stands; may be repeated. By default all but rejected."),
+    ] = None,
+    lines: Annotated[
+        bool, typer.Option("--lines", help="In GeoJSON, stands as lines and not points.")
+    ] = False,
+    centreline: CentrelineOption = None,
+    chainage_start: StartOption = "0",
+    whole_frames: WholeFramesOption = False,
+    dataset_name: Annotated[str, typer.Option(help="For Darwin Core.")] = "",
+    rights_holder: Annotated[str, typer.Option(help="For Darwin Core.")] = "",
+    licence: Annotated[str, typer.Option(help="For Darwin Core, such as CC-BY.")] = "",
+    recorder: Annotated[str, typer.Option(help="For biological records. By default the reviewer.")] = "",
+) -> None:
+    """Write frames, patches, stands, track, coverage or labels to a file. Each stand appears once."""
+    with progress_bars() as progress:
+        request = ExportRequest(
+            what=what,
+            format=choose_format(what, format, out),
+            crs=_system(crs),
+            statuses=tuple(cast(Status, one.value) for one in status) if status else ExportRequest.statuses,
+            lines=lines,
+            centreline=chosen_centreline(centreline, chainage_start, out),
+            whole_frames=whole_frames,
+            dataset=Dataset(dataset_name, rights_holder, licence, recorder),
+            progress=progress,
+        )
+        with Findings.open(folders) as findings:
+            exported = write_export(findings, request, out)
+    print(f"Wrote {out}: {what}, {exported.count:,} in all{' (simulated)' * findings.simulated}.")
+    for note in exported.notes:
+        print(note, file=sys.stderr)
+
+
+def chosen_centreline(path: Path | None, start: str, out: Path) -> Centreline | None:
+    if path and path.resolve() == out.resolve():
+        raise UserError(f"{out} is the centreline. Choose another name for the file to write.")
+    return read_centreline(path, start) if path else None
+
+
+def _system(name: str) -> Crs:
+    if found := SYSTEMS.get(name.lower().replace(" ", "").removeprefix("epsg:")):
+        return found
+    raise UserError(f"{name} is not a coordinate system that can be exported. Choose wgs84 or bng.")

@@ -1,0 +1,25 @@
+"""`edge report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.export import CentrelineOption, Folders, StartOption, WholeFramesOption, chosen_centreline
+from edge.cli.progress import progress_bars
+from edge.export.report import write_report
+from edge.findings.findings import Findings
+
+
+def report(
+    folders: Folders,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")],
+    centreline: CentrelineOption = None,
+    chainage_start: StartOption = "0",
+    whole_frames: WholeFramesOption = False,
+) -> None:
+    """Write one printable HTML file: map, coverage, stands with pictures, audit and model."""
+    line = chosen_centreline(centreline, chainage_start, out)
+    with Findings.open(folders) as findings, progress_bars() as progress:
+        write_report(findings, out, line, whole_frames, progress)
+    print(f"Wrote {out}. Open it in a browser to read or print it.")

@@ -1,0 +1,99 @@
+"""Pictures that leave a survey. They are crops, since whole frames show people and number plates."""
+
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from typing import TypeAlias
+
+from edge.export.csv_file import write_csv_table
+from edge.export.request import Exported, ExportRequest
+from edge.export.stand_entries import current_entries
+from edge.export.stand_table import table_of
+from edge.findings.findings import Findings
+from edge.findings.stands import Stand
+from edge.pictures import BadPictureError, decode, encode, shrink
+from edge.progress import Progress
+from edge.scoring.grid import GRID
+from edge.survey.frames import read_frame
+from edge.survey.labels import read_boxes
+
+Region: TypeAlias = tuple[float, float, float, float]  # x0, y0, x1, y1 from 0 to 1
+
+WHOLE: Region = (0, 0, 1, 1)
+MIDDLE: Region = (0.3, 0.3, 0.7, 0.7)
+BATCH = 32  # pictures held at once
+
+
+@dataclass(frozen=True)
+class Crop:
+    path: Path
+    region: Region
+
+
+@dataclass(frozen=True)
+class Picture:
+    jpeg: bytes  # upright, with no EXIF
+    width: int
+    height: int
+
+
+def patch_region(patch: int) -> Region:
+    row, col = divmod(patch, GRID)
+    return col / GRID, row / GRID, (col + 1) / GRID, (row + 1) / GRID
+
+
+def stand_crop(findings: Findings, stand: Stand, whole_frame: bool) -> Crop:
+    """Of its best frame: the reviewer's box, else the best patch, else the middle."""
+    ref, patch = findings.cover(stand)
+    survey = findings.survey_of(ref)
+    boxes = read_boxes(survey, ref.frame).get(ref.frame, [])
+    drawn = [(b.x0, b.y0, b.x1, b.y1) for b in boxes if b.kind == "plant" and b.species == stand.species]
+    region = drawn[0] if drawn else MIDDLE if patch is None else patch_region(patch)
+    return Crop(survey.file(read_frame(survey, ref.frame).path), WHOLE if whole_frame else region)
+
+
+def cut_pictures(crops: Sequence[Crop], longest: int | None, progress: Progress) -> Iterator[Picture | None]:
+    """In order, on every core. None where the frame's file is missing or unreadable."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        for start in range(0, len(crops), BATCH):
+            yield from pool.map(lambda crop: _cut(crop, longest), crops[start : start + BATCH])
+            progress("Cutting pictures", min(start + BATCH, len(crops)), len(crops))
+
+
+def missing_note(count: int) -> tuple[str, ...]:
+    return (
+        (f"{count} pictures are left out, as their frames' files are missing or unreadable.",)
+        if count
+        else ()
+    )
+
+
+def write_crops(findings: Findings, request: ExportRequest, path: Path) -> Exported:
+    """An archive of each stand's best picture, named by its ID, and the table of stands."""
+    entries = current_entries(findings, request.statuses)
+    crops = [stand_crop(findings, entry.stand, request.whole_frames) for entry in entries]
+    write_csv_table(table_of(findings, entries, request.centreline), path)
+    table = path.read_bytes()
+    with zipfile.ZipFile(path, "w") as archive:
+        for entry, picture in zip(entries, cut_pictures(crops, None, request.progress), strict=True):
+            if picture:
+                archive.writestr(f"{entry.stand.id}.jpg", picture.jpeg)
+        missing = len(entries) - len(archive.namelist())
+        archive.writestr("stands.csv", table)
+    return Exported(len(entries), missing_note(missing))
+
+
+def _cut(crop: Crop, longest: int | None) -> Picture | None:
+    x0, y0, x1, y1 = crop.region
+    try:
+        pixels = decode(crop.path, (ceil(longest / (x1 - x0)), 1) if longest else None)
+    except (BadPictureError, FileNotFoundError):
+        return None
+    height, width = pixels.shape[:2]
+    pixels = pixels[int(y0 * height) : ceil(y1 * height), int(x0 * width) : ceil(x1 * width)]
+    pixels = shrink(pixels, longest) if longest else pixels
+    return Picture(encode(pixels), pixels.shape[1], pixels.shape[0])

@@ -1,0 +1,72 @@
+"""Confirmed stands as biological records, which is all that Darwin Core and iRecord are given."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from math import ceil, isnan
+
+import numpy as np
+
+from edge.errors import UserError
+from edge.export.national_grid import grid_reference, to_grid
+from edge.export.stand_entries import entries_of
+from edge.findings.distinct import distinct_stands
+from edge.findings.findings import Findings
+from edge.findings.places import Place
+from edge.findings.stands import Stand
+
+PROTOCOL = "Verge photographed from a moving vehicle; identified from the pictures"
+
+
+@dataclass(frozen=True)
+class Record:
+    stand: Stand
+    place: Place
+    day: date
+    scientific_name: str  # the name as it was given, if no other is known
+    radius_m: int  # of the circle that holds the whole stand
+    grid_ref: str  # no finer than the radius; empty outside Britain
+    survey: str
+
+    @property
+    def remarks(self) -> str:
+        side = f" on the {self.place.compass} side of the route" if self.place.compass else ""
+        return f"Stand along about {self.place.length_m:.0f} m of verge{side}. {self.stand.note}".strip()
+
+
+def confirmed_records(findings: Findings) -> tuple[list[Record], tuple[str, ...]]:
+    """One for each stand in each year that it was confirmed, and notes on what was left out."""
+    if simulated := [source.name for source in findings.sources if source.simulated]:
+        raise UserError(
+            f"{simulated[0]} is a simulated survey, so it cannot be exported as biological records. "
+            "Choose another format, such as CSV."
+        )
+    entries = entries_of(findings, [s for s in distinct_stands(findings) if s.status == "confirmed"], {})
+    usable = [(entry, entry.place) for entry in entries if entry.place and not isnan(entry.time_s)]
+    grid = to_grid(*np.array([(place.lat, place.lon) for _, place in usable], dtype=float).reshape(-1, 2).T)
+    records = []
+    for (entry, place), easting, northing in zip(usable, *grid, strict=True):
+        radius_m = ceil(place.uncertainty_m + place.length_m / 2)
+        records.append(
+            Record(
+                stand=entry.stand,
+                place=place,
+                day=datetime.fromtimestamp(entry.time_s + place.lon * 240, UTC).date(),  # by the local sun
+                scientific_name=entry.scientific_name or entry.stand.species,
+                radius_m=radius_m,
+                grid_ref=grid_reference(
+                    easting, northing, 8 if radius_m <= 10 else 6 if radius_m <= 100 else 4
+                ),
+                survey=findings.sources[findings.frames.survey[entry.row]].name,
+            )
+        )
+    notes = [
+        f"No scientific name is known for {name}, so it is written as given."
+        for name in sorted({entry.stand.species for entry, _ in usable if not entry.scientific_name})
+    ]
+    if len(usable) < len(entries):
+        notes.append(f"{len(entries) - len(usable)} with no position or no date left out.")
+    if not entries:
+        notes.append(
+            "Records hold confirmed stands only, and there are none yet. Confirm some in edge review."
+        )
+    return records, tuple(notes)

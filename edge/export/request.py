@@ -1,0 +1,40 @@
+"""What to export, and what came of it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from edge.export.centreline import Centreline
+from edge.progress import Progress, silent
+from edge.survey.verdicts import Status
+
+What = Literal["frames", "patches", "stands", "track", "coverage", "labels"]
+Crs = Literal["wgs84", "bng"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What biological records say of their source. No licence is granted unless one is given."""
+
+    name: str = ""
+    rights_holder: str = ""
+    licence: str = ""
+    recorder: str = ""
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    what: What
+    format: str
+    crs: Crs = "wgs84"
+    statuses: tuple[Status, ...] = ("confirmed", "unsure", "unreviewed")
+    lines: bool = False  # GeoJSON holds one geometry for each stand
+    centreline: Centreline | None = None
+    whole_frames: bool = False
+    dataset: Dataset = field(default_factory=Dataset)
+    progress: Progress = silent
+
+
+@dataclass(frozen=True)
+class Exported:
+    count: int
+    notes: tuple[str, ...] = ()  # what was left out, or is still needed

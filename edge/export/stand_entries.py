@@ -1,0 +1,47 @@
+"""Stands with all that an export or a report says of them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.export.species_names import scientific_names
+from edge.findings.change import Change, changes
+from edge.findings.distinct import distinct_stands
+from edge.findings.findings import Findings
+from edge.findings.places import Place
+from edge.findings.stands import Stand
+from edge.survey.verdicts import Status
+
+
+@dataclass(frozen=True)
+class Entry:
+    stand: Stand
+    place: Place | None
+    row: int  # of its first frame
+    time_s: float  # of that frame; NaN if unknown
+    scientific_name: str
+    change: Change | None = None
+
+
+def current_entries(findings: Findings, statuses: Collection[Status]) -> list[Entry]:
+    """Each stand once: the latest year's, and the confirmed ones of earlier years that it did not record."""
+    changed = {change.stand.id: change for change in changes(findings)}
+    latest = max(findings.scene.seasons)
+    stands = [
+        stand
+        for stand in distinct_stands(findings)
+        if stand.status in statuses and (stand.id in changed or findings.year_of(stand) == latest)
+    ]
+    return entries_of(findings, stands, changed)
+
+
+def entries_of(findings: Findings, stands: Sequence[Stand], changed: dict[str, Change]) -> list[Entry]:
+    names = scientific_names(findings)
+    rows = findings.views.row[np.array([stand.views[0] for stand in stands], dtype=int)]
+    return [
+        Entry(stand, findings.place(stand), row, time_s, names.get(stand.species, ""), changed.get(stand.id))
+        for stand, row, time_s in zip(
+            stands, rows.tolist(), findings.frames.time_s[rows].tolist(), strict=True
+        )
+    ]

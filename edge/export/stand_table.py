@@ -1,0 +1,74 @@
+"""The table of stands."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from edge.export.centreline import Centreline
+from edge.export.columns import chainage_columns, extent_columns, grid_columns, survey_columns
+from edge.export.request import ExportRequest
+from edge.export.stand_entries import Entry, current_entries
+from edge.export.table import Column, Points, Table, coordinates, number, text
+from edge.findings.findings import Findings
+from edge.findings.places import Place
+from edge.times import iso_utc_column
+
+NOWHERE = Place(np.nan, np.nan, np.nan, np.nan, "", "", ((np.nan, np.nan),))
+
+
+def stands_table(findings: Findings, request: ExportRequest) -> Table:
+    return table_of(findings, current_entries(findings, request.statuses), request.centreline)
+
+
+def table_of(findings: Findings, entries: Sequence[Entry], centreline: Centreline | None) -> Table:
+    stands = [entry.stand for entry in entries]
+    places = [entry.place or NOWHERE for entry in entries]
+    rows = np.array([entry.row for entry in entries], dtype=int)
+    points = _points([(place.lon, place.lat) for place in places])
+    columns = [
+        text("id", [stand.id for stand in stands]),
+        text("species", [stand.species for stand in stands]),
+        text("scientific_name", [entry.scientific_name for entry in entries]),
+        text("status", [stand.status for stand in stands]),
+        *coordinates(points),
+        number("uncertainty_m", [place.uncertainty_m for place in places], 1),
+        number("length_m", [place.length_m for place in places], 1),
+        text("side", [place.side for place in places]),
+        text("compass", [place.compass for place in places]),
+        *grid_columns(points),
+        *chainage_columns(centreline, points),
+        *extent_columns(centreline, *(_points([place.line[end] for place in places]) for end in (0, -1))),
+        *_change_columns(findings, entries),
+        text("time_utc", iso_utc_column(findings.frames.time_s[rows])),
+        number("score", [stand.score if stand.species == stand.proposed_as else None for stand in stands], 4),
+        number("frames", [len(stand.views) for stand in stands]),
+        number("first_frame", findings.frames.id[rows]),
+        number("tagged", [stand.tagged for stand in stands]),
+        text("reviewer", [stand.reviewer for stand in stands]),
+        text("reviewed_utc", iso_utc_column([s.action.time_s if s.action else np.nan for s in stands])),
+        text("note", [stand.note for stand in stands]),
+        text(
+            "other_ids",
+            [" ".join((*e.stand.twins, *(e.change.earlier if e.change else ()))) for e in entries],
+        ),
+        *survey_columns(findings, findings.frames.survey[rows]),
+    ]
+    return Table(
+        "stands", columns, points, lambda: [e.place and shapely.LineString(e.place.line) for e in entries]
+    )
+
+
+def _points(lon_lat: Sequence[tuple[float, float]]) -> Points:
+    lon, lat = np.array(lon_lat, dtype=float).reshape(-1, 2).T
+    return Points(lat, lon)
+
+
+def _change_columns(findings: Findings, entries: Sequence[Entry]) -> list[Column]:
+    if len(set(findings.scene.seasons)) < 2:
+        return []
+    found = [entry.change for entry in entries]
+    return [
+        text("change", [change.state if change else "" for change in found]),
+        number("pictured", [change.pictured if change else None for change in found], 2),
+    ]

@@ -1,0 +1,36 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<eml:eml xmlns:eml="eml://ecoinformatics.org/eml-2.1.1" packageId="{{ package }}" system="vergescan" xml:lang="en">
+  <dataset>
+    <title>{{ dataset.name }}</title>
+    <creator><organizationName>{{ publisher }}</organizationName></creator>
+    <metadataProvider><organizationName>{{ publisher }}</organizationName></metadataProvider>
+    <pubDate>{{ today }}</pubDate>
+    <language>en</language>
+    <abstract>
+      <para>{{ protocol }}. Each record is a stand that a reviewer confirmed. A lack of records does not show absence.</para>
+    </abstract>
+    {% if dataset.licence %}
+    <intellectualRights><para>{{ dataset.licence }}</para></intellectualRights>
+    {% endif %}
+    {% if records %}
+    <coverage>
+      <geographicCoverage>
+        <geographicDescription>Road or rail verges</geographicDescription>
+        <boundingCoordinates>
+          <westBoundingCoordinate>{{ records | map(attribute="place.lon") | min | round(4, "floor") }}</westBoundingCoordinate>
+          <eastBoundingCoordinate>{{ records | map(attribute="place.lon") | max | round(4, "ceil") }}</eastBoundingCoordinate>
+          <northBoundingCoordinate>{{ records | map(attribute="place.lat") | max | round(4, "ceil") }}</northBoundingCoordinate>
+          <southBoundingCoordinate>{{ records | map(attribute="place.lat") | min | round(4, "floor") }}</southBoundingCoordinate>
+        </boundingCoordinates>
+      </geographicCoverage>
+      <temporalCoverage>
+        <rangeOfDates>
+          <beginDate><calendarDate>{{ records | map(attribute="day") | min }}</calendarDate></beginDate>
+          <endDate><calendarDate>{{ records | map(attribute="day") | max }}</calendarDate></endDate>
+        </rangeOfDates>
+      </temporalCoverage>
+    </coverage>
+    {% endif %}
+    <contact><organizationName>{{ publisher }}</organizationName></contact>
+  </dataset>
+</eml:eml>
