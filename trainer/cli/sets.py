@@ -22,6 +22,17 @@ SynonymOption = Annotated[
     list[str] | None,
     typer.Option("--synonym", metavar="OLD=NEW", help="Rename a class; OLD=other makes it background."),
 ]
+ReportOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.html", help="Where to write the page. By default, in this folder."),
+]
+
+
+def report_path(given: Path | None, default_stem: str) -> Path:
+    """Only a page is ever overwritten, so a slip cannot cost a model or a label file."""
+    if given and given.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{given} cannot be the report. Give --report a name that ends in .html.")
+    return given or Path(f"{default_stem}.html")
 
 
 def read_and_describe(

@@ -49,6 +49,11 @@ def numbered_before(paths: Sequence[Path], count: int) -> dict[Path, tuple[Path,
     return before
 
 
+def route_order(path: Path) -> tuple[Path, int]:
+    """A sort key that puts picture 9 before picture 10."""
+    return _numbering(path) or (path, 0)
+
+
 def _numbering(path: Path) -> tuple[Path, int] | None:
     match = _LAST_NUMBER.match(original_stem(path))
     return (path.parent / f"{match[1]}#", int(match[2])) if match else None

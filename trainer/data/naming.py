@@ -14,6 +14,10 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
+def is_negative(name: str) -> bool:
+    return bool(_NEGATIVE_NAMES.fullmatch(name_key(name)))
+
+
 def with_synonyms(found: LabelledSet, synonyms: Mapping[str, str]) -> LabelledSet:
     """Rename classes, joining those that then share a name. `other` stops being a species."""
     wanted = {name_key(old): new for old, new in synonyms.items()}
@@ -21,7 +25,7 @@ def with_synonyms(found: LabelledSet, synonyms: Mapping[str, str]) -> LabelledSe
     spellings: dict[str, str] = {}
     for old in found.species:
         new = wanted.get(name_key(old), old)
-        new = NEGATIVE_CLASS if _NEGATIVE_NAMES.fullmatch(name_key(new)) else new
+        new = NEGATIVE_CLASS if is_negative(new) else new
         sources.setdefault(spellings.setdefault(name_key(new), new), []).append(old)
     others = sources.pop(NEGATIVE_CLASS, [])
     pictures = tuple(

@@ -9,7 +9,6 @@ from edge.survey.folder import DATABASE, is_survey
 from trainer.data.formats.coco import read_coco
 from trainer.data.formats.folders import read_folders
 from trainer.data.formats.masks import read_masks
-from trainer.data.formats.survey import read_survey
 from trainer.data.formats.table import read_csv, read_habitats
 from trainer.data.formats.voc import read_voc
 from trainer.data.formats.yolo import read_yolo
@@ -37,7 +36,7 @@ def read_set(
     if not path.is_dir():
         raise UserError(f"{path} is not a folder. Give the folder that holds pictures and labels.")
     settings = read_settings(path)
-    found = read_survey(path) if is_survey(path) else _read_files(path, settings)
+    found = _read_survey(path) if is_survey(path) else _read_files(path, settings)
     if not found.pictures:
         causes = "".join(f" {each.file} {each.text}." for each in found.problems[:3])
         raise UserError(f"No picture in {path} has usable labels.{causes} Mend them and retry.")
@@ -62,9 +61,25 @@ def read_sets(
     if species and name_key(species) not in map(name_key, names):
         raise UserError(
             f"No set labels {species!r}; they label {', '.join(names)}. "
-            "Give --species one of these, or leave it out."
+            "Give --species one of these, or match them with --synonym OLD=NEW."
         )
     return [free_of(each, names) if each.classes and not each.species else each for each in sets]
+
+
+def read_as(
+    names: Sequence[str], paths: Sequence[Path], species: str | None, synonyms: Mapping[str, str]
+) -> list[LabelledSet]:
+    """The sets under a model's own names. For a model of one species, a set's one class is that."""
+    spellings = {name: name for name in names}
+    only = names[0] if len(names) == 1 else None
+    sets = read_sets(paths, species or only, spellings | dict(synonyms))
+    sets = [with_synonyms(each, {species: only} if species and only else spellings) for each in sets]
+    if not set(names) & set(all_species(sets)):
+        raise UserError(
+            f"The model knows {', '.join(names)}, and the labels name {', '.join(all_species(sets))}. "
+            "Match them with --synonym OLD=NEW or --species."
+        )
+    return sets
 
 
 def read_classes(path: Path) -> LabelledSet:
@@ -83,6 +98,13 @@ def all_pictures(sets: Sequence[LabelledSet]) -> list[LabelledPicture]:
     return [picture for each in sets for picture in each.pictures]
 
 
+def _read_survey(folder: Path) -> LabelledSet:
+    # Imported here: it brings in the geometry of stands, which other sets do not need.
+    from trainer.data.formats.survey import read_survey
+
+    return read_survey(folder)
+
+
 def _read_files(root: Path, settings: SetSettings) -> LabelledSet:
     listing = list_set(root)
     if surveys := [path.parent for path in listing.files if path.name == DATABASE]:
@@ -94,14 +116,14 @@ def _read_files(root: Path, settings: SetSettings) -> LabelledSet:
             f"{root} holds no labelled pictures. It needs pictures with COCO, YOLO, VOC or CSV "
             "labels, images/ beside masks/, a folder per class, or a reviewed survey."
         )
-    paths = [picture.path for picture in found.pictures]
+    name, paths = found.name, [picture.path for picture in found.pictures]
     groups, habitats = runs(paths), read_habitats(listing, paths)
     earlier = numbered_before(paths, FRAMES_BEFORE) if settings.sequence else {}
     pictures = tuple(
         replace(
             picture,
             labels=_unboxed_unknown(picture.labels) if settings.unboxed == "unknown" else picture.labels,
-            group=groups[picture.path],
+            group=(name / Path(groups[picture.path]).relative_to(root)).as_posix(),
             earlier=earlier.get(picture.path, ()),
             habitat=habitats.get(picture.path) or None,
         )

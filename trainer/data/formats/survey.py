@@ -28,7 +28,9 @@ def read_survey(folder: Path) -> LabelledSet:
             )
         there = [each for each in reviewed if each.path.is_file()]
         groups = _groups(there, survey.folder)
-        pictures = tuple(_picture(survey, each, group) for each, group in zip(there, groups, strict=True))
+        pictures = tuple(
+            _picture(survey, folder, each, group) for each, group in zip(there, groups, strict=True)
+        )
         simulated = survey.simulated
     problems = tuple(
         Problem(each.frame.path, "is missing; left out") for each in reviewed if not each.path.is_file()
@@ -39,13 +41,13 @@ def read_survey(folder: Path) -> LabelledSet:
     )
 
 
-def _picture(survey: Survey, reviewed: LabelledFrame, group: str) -> LabelledPicture:
+def _picture(survey: Survey, folder: Path, reviewed: LabelledFrame, group: str) -> LabelledPicture:
     names = (
         {each.species for each in (*reviewed.boxes, *reviewed.patches)} | reviewed.present | reviewed.absent
     )
-    earlier = (survey.file(frame.path) for frame in frames_before(survey, reviewed.frame, FRAMES_BEFORE))
+    earlier = (folder / frame.path for frame in frames_before(survey, reviewed.frame, FRAMES_BEFORE))
     return LabelledPicture(
-        reviewed.path,
+        folder / reviewed.frame.path,
         {name: _label(reviewed, name) for name in sorted(names - {UNIDENTIFIED})},
         group=group,
         useless=tuple(Box(box.x0, box.y0, box.x1, box.y1) for box in reviewed.not_this),
@@ -71,7 +73,7 @@ def _corners(patch: int) -> tuple[float, float, float, float]:
 
 def _groups(reviewed: Sequence[LabelledFrame], folder: Path) -> list[str]:
     """By place, or by run of frames where there is no position. A stand stays whole across squares."""
-    numbered = [folder / str(each.frame.mount) / str(each.frame.id) for each in reviewed]
+    numbered = [Path(folder.name, f"camera {each.frame.mount}", str(each.frame.id)) for each in reviewed]
     run_of = runs(numbered)
     groups: list[str] = []
     last_seen: dict[int, tuple[LabelledFrame, str]] = {}

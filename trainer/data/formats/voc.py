@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
-from defusedxml import ElementTree
 from numpy.typing import NDArray
 
 from edge.errors import UserError
@@ -48,7 +47,7 @@ def read_voc(listing: Listing) -> LabelledSet | None:
 def _collect(source: Path, drawings: Drawings) -> bool:
     """Whether the file is a VOC annotation."""
     try:
-        root = ElementTree.fromstring(read_limited(source, TEXT_LIMIT_MB))
+        root = fromstring(read_limited(source, TEXT_LIMIT_MB))
         if root.tag != "annotation":
             return False
         size_wh = float(root.findtext("size/width") or 0), float(root.findtext("size/height") or 0)

@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,12 @@ class ScoredPictures:
         """Shaped like `frame_scores`."""
         return np.array([[each.frame for each in row] for row in self.truths], np.int8).T
 
+    def only(self, pictures: Sequence[LabelledPicture]) -> Self:
+        paths = {picture.path for picture in pictures}
+        rows = [row for row, picture in enumerate(self.pictures) if picture.path in paths]
+        kept, windows = (tuple(self.pictures[row] for row in rows), tuple(self.windows[row] for row in rows))
+        return replace(self, pictures=kept, scores=self.scores[rows], windows=windows)
+
 
 def score_pictures(
     model: PatchModel, pictures: Sequence[LabelledPicture], progress: Progress = silent, history: int = 0
@@ -66,9 +73,11 @@ def score_pictures(
     windows = [unbroken([examined[path][1] for path in sequence]) for sequence in sequences]
     kept = [(each, window) for each, window in zip(pictures, windows, strict=True) if window]
     looks = [(each.path, examined[each.path][0]) for each in pictures if examined[each.path][1] is None]
-    unscored = tuple(Problem(str(path), look.problem or f"is {look.condition}") for path, look in looks)
+    unscored = tuple(
+        Problem(str(path), f"is {look.condition}, so `edge` gives it no score") for path, look in looks
+    )
     if not kept:
-        causes = "".join(f" {each.file}: {each.text}" for each in unscored[:1])
+        causes = "".join(f" {each.file} {each.text}." for each in unscored[:1])
         raise UserError(
             f"None of the pictures can be scored.{causes} Check them with `trainer patches check`."
         )

@@ -92,7 +92,7 @@ def learn_habitats(model: PatchModel, split: Split, progress: Progress) -> Learn
 
     train(classifier, loss, _SCHEDULE, silent)
     derived = sum(each.habitat is None and each.vegetation is not None for each in split.train)
-    note = f"Habitats were learnt from {len(names)} pictures; {derived} labels were derived from vegetation masks."
+    note = f"Habitats come from {len(names)} pictures; {derived} labels are derived from vegetation masks."
     commonest = max(habitats, key=names.count)
     results = _results(
         classifier.requires_grad_(False), commonest, *_examples(model, split.held_out, progress)

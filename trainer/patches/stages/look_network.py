@@ -1,5 +1,6 @@
 """The second look's network: a frozen vision transformer over the whole frame, and a linear head."""
 
+import logging
 import math
 import tempfile
 from pathlib import Path
@@ -78,6 +79,11 @@ def create_look_network(name: str, species: int, pretrained: bool) -> LookNetwor
     return LookNetwork(name, backbone, species)
 
 
+def _is_not_advice(record: logging.LogRecord) -> bool:
+    """ONNX Runtime advises a preprocessing step that tracing has already done."""
+    return "pre-processing" not in record.getMessage()
+
+
 def export_look(network: LookNetwork, card: PatchCard) -> onnx.ModelProto:
     """With int8 weights, kept to seven bits so that x86 without VNNI cannot overflow."""
     inputs = {
@@ -88,6 +94,7 @@ def export_look(network: LookNetwork, card: PatchCard) -> onnx.ModelProto:
     head = [node.name for node in graph.graph.node if node.name.startswith(("/local", "/whole"))]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "int8.onnx")
+        logging.getLogger().addFilter(_is_not_advice)
         quantize_dynamic(
             graph,
             path,

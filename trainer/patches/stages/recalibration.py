@@ -1,13 +1,37 @@
-"""A card's thresholds and validation figures, set again for the scores of a new stage."""
+"""A card's thresholds and validation figures, set for a new stage or an adopted classifier."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+import onnx
+from numpy.typing import ArrayLike, NDArray
 
+from edge.progress import Progress
 from edge.scoring.card import PatchCard, Result
-from edge.scoring.rules import sigmoid
+from edge.scoring.model import PatchModel
+from edge.scoring.rules import logit, sigmoid
+from trainer.data.labels import LabelledPicture
+from trainer.export.calibrated import with_scores
+from trainer.export.modelfile import write_model
 from trainer.patches.calibration import calibrate
 from trainer.patches.evaluation.metrics import confusion
-from trainer.patches.evaluation.scoring import ScoredPictures
+from trainer.patches.evaluation.scoring import ScoredPictures, score_pictures
+
+_DRAFT_SCALE = 0.25  # keeps the scores of large logits off 0 and 1, so that the logits can be had back
+
+
+def draft_logits(
+    graph: onnx.ModelProto, card: PatchCard, pictures: Sequence[LabelledPicture], progress: Progress
+) -> tuple[ScoredPictures, NDArray[np.float64]]:
+    """Run a graph whose output is still `logits` through `edge`'s scorer."""
+    plain = [kind.model_copy(update={"calibration": (_DRAFT_SCALE, 0.0)}) for kind in card.species]
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "draft.onnx")
+        write_model(with_scores(graph, plain), card, draft)
+        scored = score_pictures(PatchModel.load(draft), pictures, progress)
+    return scored, logit(scored.scores) / _DRAFT_SCALE
 
 
 def recalibrated(scored: ScoredPictures, logits: ArrayLike, recall: float) -> PatchCard:

@@ -3,7 +3,6 @@
 It becomes a branch of the model's own graph, so `edge` runs it with no code of its own.
 """
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from torch import Tensor
 from edge.progress import Progress
 from edge.scoring.grid import cut
 from edge.scoring.model import PatchModel
-from edge.scoring.rules import logit
 from trainer.data.labels import LabelledPicture
 from trainer.data.splits import Split
 from trainer.data.truth import truth
@@ -26,7 +24,7 @@ from trainer.patches.evaluation.scoring import ScoredPictures, score_pictures
 from trainer.patches.stages.branching import branch_on_suspicion
 from trainer.patches.stages.look_network import LookNetwork, create_look_network, export_look
 from trainer.patches.stages.loss import patch_loss
-from trainer.patches.stages.recalibration import recalibrated
+from trainer.patches.stages.recalibration import draft_logits, recalibrated
 from trainer.training import Schedule, choose_device, train
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
@@ -45,12 +43,7 @@ def add_second_look(
     _train_head(network, model, _sample(split.train), progress)
     fast = score_pictures(model, split.held_out, progress)
     graph = branch_on_suspicion(onnx.load(path), export_look(network, model.card), _gates(fast))
-    plain = [kind.model_copy(update={"calibration": (1.0, 0.0)}) for kind in model.card.species]
-    with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, path.name)
-        write_model(with_scores(graph, plain), model.card, draft)
-        scored = score_pictures(PatchModel.load(draft), split.held_out, progress)
-    card = recalibrated(scored, logit(scored.scores), recall)
+    card = recalibrated(*draft_logits(graph, model.card, split.held_out, progress), recall)
     note = f"{network.name} takes a second look at frames that the fast network suspects."
     write_model(
         with_scores(graph, card.species), card.model_copy(update={"tuning": [*card.tuning, note]}), path
