@@ -27,9 +27,8 @@ def fit(
     out: Annotated[Path, Option(help="The .onnx file to write.")],
     classes: Annotated[list[str] | None, Option("--class", help="Use only this class. Repeat it.")] = None,
     class_specific: Annotated[
-        bool | None,
-        Option("--class-specific/--shared", help="ECLF-CS, the default for two classes, or ECLF."),
-    ] = None,
+        bool, Option("--class-specific", help="ECLF-CS: a vector for each of two classes.")
+    ] = False,
     preset: Annotated[Literal["default", "paper"], Option(help="`paper` takes a GPU hours.")] = "default",
     steps: Annotated[int | None, Option(min=1, help="Fit the preset's phases into this many steps.")] = None,
     remove_background: Annotated[
@@ -49,8 +48,7 @@ def fit(
     source = _read(data)
     with progress_bars() as progress:
         parts = divide(source, classes or [], seed, progress)
-        specific = len(parts.classes) == 2 if class_specific is None else class_specific
-        settings = fitting.Settings(recipe, specific, remove_background, perceptual, seed)
+        settings = fitting.Settings(recipe, class_specific, remove_background, perceptual, seed)
         card = fitting.fit(parts, settings, out, device, progress)
     print(f"Wrote {out}: {card.method} for {', '.join(card.classes)}.")
     print(f"Trained on {card.training_pictures} pictures, with perceptual loss from {card.perceptual}.")

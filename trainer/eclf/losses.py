@@ -28,7 +28,8 @@ def reconstruction_loss(drawn: Tensor, real: Tensor) -> Tensor:
     usual = redness.sum((2, 3), keepdim=True) / outline.sum((2, 3), keepdim=True).clamp(min=1)
     weight = 1 + LESION_WEIGHT * ((redness - usual * outline) / LESION_REDNESS).clamp(0, 1)
     outline_error = functional.mse_loss(drawn_outline, outline)
-    return COLOUR_GAIN * (weight * squared).mean() + OUTLINE_GAIN * outline_error
+    colour_error: Tensor = (weight * squared).mean()
+    return COLOUR_GAIN * colour_error + OUTLINE_GAIN * outline_error
 
 
 def swap_loss(drawn: Tensor, layout_giver: Tensor, feature_giver: Tensor) -> Tensor:

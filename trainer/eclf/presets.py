@@ -9,8 +9,8 @@ class Weights:
     """Each loss's weight, where the reconstruction's is 1."""
 
     perceptual: float = 0.3
-    adversary: float = 1.0
-    supportive: float = 1.0
+    adversary: float = 2.0
+    supportive: float = 3.0
     total_correlation: float = 0.05
     dimension_kl: float = 0.05
     layout_kl: float = 0.02
