@@ -68,13 +68,16 @@ class Checkpoint:
             return 0
         weights: dict[str, Tensor] = {}
         moments: dict[int, dict[str, Tensor]] = {}
+        parameters = [each for group in optimiser.param_groups for each in group["params"]]
         for key, value in load_file(self.path).items():
             owner, name = key.split("/", 1)
             if owner == "model":
                 weights[name] = value
             else:
                 index, name = name.split("/")
-                moments.setdefault(int(index), {})[name] = value
+                # Fused AdamW pairs a weight with its moments by their places in memory.
+                laid_out = torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
+                moments.setdefault(int(index), {})[name] = laid_out
         model.load_state_dict(weights)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         return int(metadata["step"])

@@ -69,6 +69,7 @@ class PatchCard(Card):
     vegetation_classes: list[str] = []
     training: list[TrainingSet] = []
     seen: list[str] = []  # fingerprints of the pictures that training and calibration used
+    validated: list[str] = []  # those of them that calibration alone used
     tuning: list[str] = []
     results: list[Result] = []
     limits: list[str] = []

@@ -9,8 +9,10 @@ import typer
 
 from edge.cli.progress import progress_bars
 from edge.errors import UserError
+from edge.modelfile import shipped_model
 from edge.rates import Rate
 from edge.scoring.card import PatchCard
+from edge.scoring.model import DEFAULT_MODEL
 from trainer.cli.sets import DataArgument, SpeciesOption, SynonymOption, read_and_describe
 from trainer.explain.masks import SOURCES_HELP
 from trainer.explain.penalty import Form, Penalty
@@ -36,7 +38,8 @@ def fit(
         float, typer.Option(min=0.5, max=0.999, help="The share of frames with a plant to flag.")
     ] = DEFAULTS.recall,
     start: Annotated[
-        Path | None, typer.Option("--from", metavar="EARLIER.onnx", help="Start from an earlier fit.")
+        Path | None,
+        typer.Option("--from", metavar="EARLIER.onnx", help="Start from an earlier fit, or from 'starter'."),
     ] = None,
     backbone: Annotated[str, typer.Option(help="Any timm model.")] = DEFAULTS.backbone,
     pretrained: Annotated[bool, typer.Option(help="Start from the backbone's published weights.")] = True,
@@ -66,6 +69,8 @@ def fit(
         recall=recall,
     )
     reasons = Reasons.named(rrr, data, Penalty(weight=rrr_weight, form=rrr_form)) if rrr else None
+    if start == Path(DEFAULT_MODEL):
+        start = shipped_model(DEFAULT_MODEL)
     sets = read_and_describe(data, species, synonym)
     job = Job(sets, out, recipe, choose_device(device), start, reasons, stage or ())
     with progress_bars() as progress:

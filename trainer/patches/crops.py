@@ -40,7 +40,7 @@ def cut_crop(
     matrix = np.column_stack([to_frame, centre - 0.5 - to_frame @ (np.array(size) - 1) / 2])
     nothing = np.zeros(size[::-1], np.uint8)
     return Crop(
-        pixels=_warp(frame.pixels, matrix, size, cv2.INTER_LINEAR),
+        pixels=_warp(_smoothed(frame.pixels, to_frame), matrix, size, cv2.INTER_LINEAR),
         labels=_labels_under(frame, matrix, size),
         useless=nothing if frame.useless is None else _warp(frame.useless, matrix, size),
     )
@@ -71,16 +71,22 @@ def paste(background: Crop, source: Crop, random: np.random.Generator) -> Crop:
 def _random_view(frame: Frame, settings: Augmentation, random: np.random.Generator) -> NDArray[np.float64]:
     """The 2x2 matrix from steps in the crop to steps in the frame.
 
-    A small picture is shown at every scale from its own to the one that scoring gives it.
-    Otherwise a network learns that big leaves are the plant.
+    A small picture is shown at every scale from well below its own to the one that scoring gives
+    it. Otherwise a network learns that leaves of one size are the plant.
     """
-    stretch = np.log(frame.stretch_xy) * (random.uniform(-0.5, 1.3) if settings.zoom else 1)
-    zoom = np.clip(stretch, 0, np.log(frame.stretch_xy)) + random.uniform(-1, 1) * settings.zoom
+    share = min(1.0, random.uniform(settings.small, 1.3)) if settings.zoom else 1.0
+    zoom = np.log(frame.stretch_xy) * share + random.uniform(-1, 1) * settings.zoom
     zoom += random.uniform(-1, 1, 2) * min(_SQUEEZE, settings.zoom)
     largest_angle = np.pi if random.random() < settings.turn else min(_TILT_RAD, settings.zoom)
     angle = random.uniform(-1, 1) * largest_angle
     rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return np.asarray(np.diag(np.exp(-zoom)) @ rotation @ np.diag([1 if random.random() < 0.5 else -1, 1]))
+
+
+def _smoothed(pixels: Pixels, to_frame: NDArray[np.float64]) -> Pixels:
+    """Blurred enough that shrinking it does not alias."""
+    shrinking = np.sqrt(abs(np.linalg.det(to_frame)))
+    return np.asarray(cv2.GaussianBlur(pixels, (3, 3), 0.3 * shrinking)) if shrinking > 1.8 else pixels
 
 
 def _labels_under(frame: Frame, matrix: NDArray[np.float64], size: tuple[int, int]) -> NDArray[np.int8]:

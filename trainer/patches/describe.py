@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.modelfile import open_model
 from edge.scoring.card import PatchCard, Result, Species, TrainingSet
 from edge.scoring.rules import FrameRule, sigmoid
+from trainer.data.fingerprints import fingerprints
 from trainer.data.labels import VEGETATION_CLASSES, LabelledSet
+from trainer.data.splits import Split
 from trainer.data.truth import NEGATIVE, POSITIVE, Truth
 from trainer.patches.calibration import patch_labels
 from trainer.patches.evaluation.metrics import auc
@@ -23,36 +23,37 @@ FEW_FRAMES = 30
 class Validation:
     logits: NDArray[np.float32]
     """The exported graph's, as [pictures, patches, species]."""
-    torch_logits: NDArray[np.float32]
+    fp32_logits: NDArray[np.float32]
     truths: Sequence[Sequence[Truth]]
     """By species, then picture."""
     quantised: bool
 
     def patch_auc(self, logits: NDArray[np.float32], species: int) -> float:
-        labels = patch_labels(self.torch_logits[..., species], self.truths[species])
-        return float(auc(logits[..., species].ravel(), labels.ravel()) or 0.0)
+        labels = patch_labels(self.fp32_logits[..., species], self.truths[species])
+        return auc(logits[..., species], labels)
 
     @property
     def auc_loss(self) -> float:
         """The most that any species loses in the export."""
         species = range(len(self.truths))
-        return max(self.patch_auc(self.torch_logits, n) - self.patch_auc(self.logits, n) for n in species)
+        return max(self.patch_auc(self.fp32_logits, n) - self.patch_auc(self.logits, n) for n in species)
 
 
 def draft_card(
     name: str,
     architecture: Architecture,
     sets: Sequence[LabelledSet],
-    seen: Sequence[str],
-    start: Path | None,
+    parts: Split,
+    earlier: PatchCard | None,
 ) -> PatchCard:
     """The card before there are thresholds. A model that starts from another inherits its history."""
-    earlier = open_model(start, PatchCard).card if start else None
     training = [TrainingSet(name=each.name, pictures=len(each.pictures), credit=each.credit) for each in sets]
-    training = (
-        [*(each for each in earlier.training if each not in training), *training] if earlier else training
-    )
-    seen = sorted({*seen, *(earlier.seen if earlier else ())})
+    trained, validated = ({*fingerprints([p.path for p in side])} for side in (parts.train, parts.held_out))
+    if earlier:
+        training = [*(each for each in earlier.training if each not in training), *training]
+        trained |= {*earlier.seen} - {*earlier.validated}
+        validated |= {*earlier.validated}
+    seen = sorted(trained | validated)
     unset = FrameRule(name="max")
     return PatchCard(
         name=name,
@@ -68,6 +69,7 @@ def draft_card(
         vegetation_classes=list(VEGETATION_CLASSES) if architecture.vegetation else [],
         training=training,
         seen=seen,
+        validated=sorted(validated - trained),
         tuning=[*earlier.tuning, f"Started from the weights of {earlier.name}."] if earlier else [],
         limits=["Its first layer averages 2x2 pixels, so it sees no finer detail."]
         * architecture.half_detail,
@@ -94,7 +96,7 @@ def _results(species: Species, number: int, validation: Validation) -> Iterator[
         if total := int((frames == kind).sum()):
             hits = int(flagged[frames == kind].sum())
             yield Result(name=f"{prefix}: {text}", value=hits / total, hits=hits, total=total)
-    for text, logits in (("this file", validation.logits), ("PyTorch fp32", validation.torch_logits)):
+    for text, logits in (("this file", validation.logits), ("the fp32 network", validation.fp32_logits)):
         yield Result(
             name=f"{prefix}: patch AUC of {text}", value=round(validation.patch_auc(logits, number), 4)
         )

@@ -1,12 +1,15 @@
 """A trained network as an int8 graph, checked against PyTorch on the validation pictures."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
 from edge import pictures
 from edge.modelfile import open_session
@@ -19,7 +22,7 @@ from trainer.export.tracing import to_onnx
 from trainer.patches.graph import QuickGraph, ScoringGraph
 from trainer.patches.network import EMBEDDING_WIDTH_PER_LEVEL, PatchNetwork
 
-RANGE_PICTURES = 48
+RANGE_PICTURES = 32
 _QUANTISED_SCOPES = ("/entry/", "/backbone/", "/laterals", "/embedders")
 
 
@@ -39,7 +42,7 @@ class Exporter:
             self.progress(task, done, len(labelled))
 
     def fp32(self) -> onnx.ModelProto:
-        graph = QuickGraph(self.network.cpu())
+        graph = QuickGraph(self.network)
         example = torch.zeros(PATCHES, self.card.patch_height, self.card.patch_width, 3, dtype=torch.uint8)
         turning = {"patches": {1: "height", 2: "width"}, "heat": {1: "rows", 2: "columns"}}
         return to_onnx(graph, {"patches": example}, graph.outputs, turning if self.card.turns else None)
@@ -53,17 +56,21 @@ class Exporter:
         return quantise(fp32, examples, nodes)
 
     def graph_logits(
-        self, graph: onnx.ModelProto, labelled: Sequence[LabelledPicture]
+        self, graphs: Sequence[onnx.ModelProto], labelled: Sequence[LabelledPicture]
     ) -> NDArray[np.float32]:
-        """[pictures, patches, species]"""
-        session = open_session(graph.SerializeToString(), threads=torch.get_num_threads())
-        inputs = self.patches(labelled, "Validating the export")
-        return np.stack([session.run(["logits"], {"patches": each})[0] for each in inputs])
+        """[graphs, pictures, patches, species]"""
+        sessions = [open_session(graph.SerializeToString()) for graph in graphs]
+        with ThreadPoolExecutor(len(sessions)) as threads:
+            logits = [
+                list(threads.map(partial(_logits, patches=patches), sessions))
+                for patches in self.patches(labelled, "Validating")
+            ]
+        return np.array(logits).swapaxes(0, 1)
 
     @torch.no_grad()
     def torch_logits(self, labelled: Sequence[LabelledPicture]) -> NDArray[np.float32]:
         graph, device = ScoringGraph(self.network).eval(), self.network.mean.device
-        inputs = self.patches(labelled, "Validating in PyTorch")
+        inputs = self.patches(labelled, "Checking against PyTorch")
         return np.stack([graph(torch.from_numpy(each).to(device))[0].cpu().numpy() for each in inputs])
 
     @torch.no_grad()
@@ -83,6 +90,10 @@ class Exporter:
 def spread(labelled: Sequence[LabelledPicture], count: int) -> Sequence[LabelledPicture]:
     """At most `count` pictures, from all over the list."""
     return labelled[:: -(-len(labelled) // count)]
+
+
+def _logits(session: InferenceSession, patches: NDArray[np.uint8]) -> NDArray[np.float32]:
+    return np.asarray(session.run(["logits"], {"patches": patches})[0])
 
 
 def _principal_components(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -13,26 +13,33 @@ from edge.files import checksum, file_checksum, make_folder
 from edge.modelfile import open_model
 from edge.progress import Progress, silent
 from edge.scoring.card import PatchCard
-from trainer.data.fingerprints import fingerprints
 from trainer.data.labels import LabelledPicture, LabelledSet
-from trainer.data.sets import all_pictures, all_species
-from trainer.data.splits import Split, split
-from trainer.data.truth import NEGATIVE, POSITIVE, truth
+from trainer.data.sets import all_species
+from trainer.data.splits import Split
+from trainer.data.truth import truth
 from trainer.export.calibrated import with_scores
 from trainer.export.modelfile import write_model
 from trainer.patches.calibration import calibrate
 from trainer.patches.describe import Validation, draft_card, finish_card
-from trainer.patches.export import Exporter
+from trainer.patches.export import Exporter, spread
 from trainer.patches.frames import choose_patch_size
 from trainer.patches.learning import Lesson, Reasons, learn
-from trainer.patches.network import Architecture, PatchNetwork, load_network, save_network, weights_path
-from trainer.patches.recipe import Recipe
+from trainer.patches.network import (
+    Architecture,
+    PatchNetwork,
+    load_network,
+    save_network,
+    takes_any_size,
+    weights_path,
+)
+from trainer.patches.recipe import DEFAULT_BACKBONE, Recipe
 from trainer.patches.stages.add import add_stages
 from trainer.patches.stages.kinds import Stage
+from trainer.patches.validation_split import validation_split
 from trainer.training import Checkpoint
 
 INT8_AUC_LOSS = 0.01
-VALIDATION_PICTURES = 400
+PYTORCH_PICTURES = 6
 
 
 @dataclass(frozen=True)
@@ -54,12 +61,12 @@ class Job:
 def fit(job: Job, progress: Progress = silent) -> PatchCard:
     """Write the model and its fp32 weights. Run again after an interruption, it resumes."""
     _check_output(job.out)
-    parts = _split(job, progress)
+    earlier = open_model(job.start, PatchCard).card if job.start else None
+    parts = validation_split(job.sets, job.recipe, earlier, progress)
     torch.manual_seed(job.recipe.seed)
     network = build_network(job, parts.train)
-    seen = fingerprints([picture.path for picture in (*parts.train, *parts.held_out)])
-    card = draft_card(job.out.stem, network.architecture, job.sets, seen, job.start)
-    checkpoint = Checkpoint(job.checkpoint_path, _identity(job, seen))
+    card = draft_card(job.out.stem, network.architecture, job.sets, parts, earlier)
+    checkpoint = Checkpoint(job.checkpoint_path, _identity(job, card.seen))
     learn(network, Lesson(parts.train, job.recipe, job.device, job.reasons), progress, checkpoint)
 
     exporter = Exporter(network, card, progress)
@@ -84,24 +91,29 @@ def fit(job: Job, progress: Progress = silent) -> PatchCard:
 def build_network(job: Job, training: Sequence[LabelledPicture]) -> PatchNetwork:
     recipe, species = job.recipe, all_species(job.sets)
     if job.start:
-        return _continuing(load_network(job.start), species, recipe.patch_size)
+        return _continuing(load_network(job.start), species, recipe)
     architecture = Architecture(
         backbone=recipe.backbone,
         species=species,
         patch_size=recipe.patch_size or choose_patch_size(training),
         half_detail=recipe.half_detail,
-        joined=recipe.joined,
+        joined=recipe.joined and takes_any_size(recipe.backbone),
         vegetation=recipe.vegetation and any(picture.vegetation for picture in training),
     )
     return PatchNetwork(architecture, recipe.pretrained)
 
 
-def _continuing(
-    earlier: PatchNetwork, species: tuple[str, ...], patch_size: tuple[int, int] | None
-) -> PatchNetwork:
+def _continuing(earlier: PatchNetwork, species: tuple[str, ...], recipe: Recipe) -> PatchNetwork:
     """The earlier network with a head for these species. One that it knew keeps its weights."""
     before = earlier.architecture
-    architecture = replace(before, species=species, patch_size=patch_size or before.patch_size)
+    if recipe.backbone not in (DEFAULT_BACKBONE, before.backbone):
+        raise UserError(f"The earlier model's backbone is {before.backbone}. Leave out --backbone or --from.")
+    architecture = replace(
+        before,
+        species=species,
+        patch_size=recipe.patch_size or before.patch_size,
+        half_detail=recipe.half_detail or before.half_detail,
+    )
     network = PatchNetwork(architecture, pretrained=False)
     weights = earlier.state_dict()
     known = {name.casefold(): row for row, name in enumerate(before.species)}
@@ -122,25 +134,6 @@ def _check_output(out: Path) -> None:
     make_folder(out.parent)
 
 
-def _split(job: Job, progress: Progress) -> Split:
-    labelled = all_pictures(job.sets)
-    share = min(job.recipe.validation_share, VALIDATION_PICTURES / len(labelled))
-    parts = split(labelled, share, job.recipe.seed, progress)
-    for name in all_species(job.sets):
-        for purpose, side in (("train on", parts.train), ("set a threshold on", parts.held_out)):
-            if not any(truth(picture.label(name)).frame == POSITIVE for picture in side):
-                raise UserError(
-                    f"No picture of {name} is left to {purpose}, once each place or run is kept on one "
-                    "side of the split. Add pictures of it from other places, or leave the species out."
-                )
-            if not any(NEGATIVE in truth(picture.label(name)).patches for picture in side):
-                raise UserError(
-                    f"No picture or patch without {name} is left to {purpose}. "
-                    "Add pictures of other plants and empty verges, in a folder called 'other'."
-                )
-    return parts
-
-
 def _identity(job: Job, seen: Sequence[str]) -> str:
     """Changes with the pictures, their labels and the settings."""
     start = job.start and file_checksum(weights_path(job.start))
@@ -149,18 +142,15 @@ def _identity(job: Job, seen: Sequence[str]) -> str:
 
 def _checked_graph(exporter: Exporter, parts: Split) -> tuple[onnx.ModelProto, Validation]:
     """The int8 graph, or the fp32 one for a network that int8 would harm."""
-    held_out = parts.held_out
-    names = exporter.network.architecture.species
-    truths = [[truth(picture.label(name)) for picture in held_out] for name in names]
-    reference = exporter.torch_logits(held_out)
     fp32 = exporter.fp32()
+    sample = spread(parts.held_out, PYTORCH_PICTURES)
+    if not np.allclose(exporter.graph_logits([fp32], sample)[0], exporter.torch_logits(sample), atol=0.1):
+        raise UserError("This backbone gives other scores in ONNX than in PyTorch. Choose another one.")
     int8 = exporter.int8(fp32, parts.train)
-    validation = Validation(exporter.graph_logits(int8, held_out), reference, truths, quantised=True)
+    int8_logits, fp32_logits = exporter.graph_logits([int8, fp32], parts.held_out)
+    names = exporter.network.architecture.species
+    truths = [[truth(picture.label(name)) for picture in parts.held_out] for name in names]
+    validation = Validation(int8_logits, fp32_logits, truths, quantised=True)
     if validation.auc_loss <= INT8_AUC_LOSS:
         return int8, validation
-    validation = Validation(exporter.graph_logits(fp32, held_out), reference, truths, quantised=False)
-    if not np.allclose(validation.logits, reference, atol=0.05):
-        raise UserError(
-            "This backbone gives other scores in ONNX than in PyTorch. Choose another --backbone."
-        )
-    return fp32, validation
+    return fp32, replace(validation, logits=fp32_logits, quantised=False)

@@ -49,12 +49,12 @@ class QuickGraph(ScoringGraph):
     """
 
     def __init__(self, network: PatchNetwork) -> None:
-        super().__init__(copy.deepcopy(network))
+        super().__init__(copy.deepcopy(network).cpu())
         self.network.normalises = False
         first = next(layer for layer in self.network.backbone.modules() if isinstance(layer, nn.Conv2d))
         channels = 4 if type(first) is nn.Conv2d and first.in_channels == 3 else 3
         first.weight = nn.Parameter(functional.pad(first.weight, (0, 0, 0, 0, 0, channels - 3)))
-        self.entry = _Entry(network, channels)
+        self.entry = _Entry(self.network, channels)
 
     def maps(self, patches_nhwc: Tensor) -> Maps:
         return frame_maps(self.network, self.entry(patches_nhwc))

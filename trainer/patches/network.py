@@ -102,9 +102,10 @@ class PatchNetwork(nn.Module):
         vegetation = None
         if self.segmenter is not None:
             # The species score is built on the log-probability that the cell holds any vegetation.
+            # It is detached, or the species loss would teach it that other plants are bare ground.
             vegetation = self.segmenter(features)
             vegetated = vegetation[:, 1:].logsumexp(1, keepdim=True) - vegetation[:, :1]
-            features = torch.cat([features, -functional.softplus(-vegetated)], dim=1)
+            features = torch.cat([features, -functional.softplus(-vegetated.detach())], dim=1)
         return Maps(levels, features, vegetation, self.head(features))
 
     def features(self, pictures: Tensor) -> Tensor:
@@ -121,9 +122,18 @@ class PatchNetwork(nn.Module):
         return chosen
 
 
+def takes_any_size(backbone: str) -> bool:
+    """Most transformers take one size of picture, so they get separate patches, resized to it."""
+    try:
+        settings = timm.get_pretrained_cfg(backbone, allow_unregistered=False)
+    except RuntimeError:
+        settings = None
+    if settings is None:
+        raise UserError(f"timm has no backbone called {backbone!r}. `timm.list_pretrained()` names them.")
+    return not settings.fixed_input_size
+
+
 def create_backbone(name: str, pretrained: bool) -> nn.Module:
-    if not timm.is_model(name) and ":" not in name:
-        raise UserError(f"timm has no backbone called {name!r}. `timm.list_models()` names them all.")
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier is left out
     try:
         backbone: nn.Module = timm.create_model(name, pretrained=pretrained, features_only=True)

@@ -11,6 +11,7 @@ class Augmentation:
 
     zoom: float = 0.4
     """The largest change of scale, as a natural logarithm."""
+    small: float = -0.9
     camera: float = 1.0
     """The strength of blur, exposure, noise and JPEG changes."""
     colour: float = 0.5

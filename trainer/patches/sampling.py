@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trainer.data.labels import LabelledPicture
-from trainer.data.truth import NEGATIVE, POSITIVE
+from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE
 from trainer.patches.camera import rephotograph
 from trainer.patches.crops import Crop, cut_crop, paste
 from trainer.patches.frames import BAG, COARSE, Frame
@@ -72,12 +72,13 @@ def _chances(frames: Sequence[Frame], heat: NDArray[np.float32], recipe: Recipe)
     plant, bag, clear = (
         np.stack([f.coarse_share(kind) for f in frames]) for kind in (POSITIVE, BAG, NEGATIVE)
     )
+    segmented = np.array([frame.labels[-1].max() != UNSURE for frame in frames])[:, None, None]
     if not recipe.positive_share:
-        return _in_proportion((plant + bag + clear).max(axis=1))
+        return _in_proportion(np.maximum((plant + bag + clear).max(axis=1), segmented))
     # Under a whole-picture label, the plant is most likely where the network already sees it.
     likely = bag * (heat / heat.max(axis=(2, 3), keepdims=True).clip(1e-9) + 0.05) ** 2
     plants = sum(_by_picture(species, frames) for species in (plant + likely).swapaxes(0, 1))
-    easy = _by_picture(clear.max(axis=1), frames)
+    easy = _by_picture(np.maximum(clear.max(axis=1), segmented), frames)
     hard = _in_proportion(easy * (heat * (clear > 0.99)).max(axis=1))
     others = _in_proportion((1 - recipe.hard_share) * easy + recipe.hard_share * hard)
     return recipe.positive_share * _in_proportion(plants) + (1 - recipe.positive_share) * others

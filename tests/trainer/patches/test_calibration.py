@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from scipy.stats import norm
+
+from edge.errors import UserError
+from trainer.data.truth import Truth
+from trainer.patches.calibration import calibrate, choose_rule, platt, threshold_for
+
+
+def test_platt_recovers_the_scale_and_shift_that_made_the_labels():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 3, 20_000)
+    labels = (random.random(20_000) < expit(0.5 * logits - 1)).astype(int)
+    assert platt(logits, labels) == pytest.approx((0.5, -1), abs=0.06)
+
+
+@pytest.mark.parametrize("positives", [20, 40, 100, 400])
+def test_a_threshold_for_90_percent_nearly_always_finds_85_percent_of_new_positives(positives):
+    random = np.random.default_rng(0)
+    thresholds = [
+        threshold_for(expit(random.normal(size=positives)), [1] * positives, 0.9) for _ in range(80)
+    ]
+    found = norm.sf(np.log(thresholds) - np.log1p(np.negative(thresholds)))
+    assert np.mean(found >= 0.85) >= 0.85
+    assert 0.89 <= found.mean() <= 0.965
+
+
+def test_a_gap_between_the_classes_is_shared():
+    scores, labels = [0.01, 0.1, 0.9, 0.95, 0.99, 0.3], [0, 0, 1, 1, 1, -1]
+    assert threshold_for(scores, labels, 0.9) == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(("hot_patches", "lift", "rules"), [(1, 3, {"max"}), (16, 0.6, {"noisy-or"})])
+def test_the_frame_rule_suits_the_size_of_the_stands(hot_patches, lift, rules):
+    random = np.random.default_rng(1)
+    frames = np.repeat([0, 1], [900, 45])
+    logits = random.normal(-4, 1, (len(frames), 16))
+    logits[frames == 1, :hot_patches] += lift
+    if hot_patches == 1:
+        logits[frames == 0] += 0.6
+    assert choose_rule(expit(logits), frames).name in rules
+
+
+def test_whole_picture_labels_are_enough_to_calibrate():
+    logits = np.full((20, 16), -3.0)
+    logits[:10, 5] = 2
+    truths = [Truth(np.full(16, -1, np.int8), 1)] * 10 + [Truth(np.zeros(16, np.int8), 0)] * 10
+    species = calibrate(logits, truths, "balsam", 0.9)
+    scale, shift = species.calibration
+    flagged = species.rule.apply(expit(scale * logits + shift)) >= species.threshold
+    assert flagged.tolist() == [True] * 10 + [False] * 10
+
+
+def test_calibration_without_the_plant_is_refused():
+    with pytest.raises(UserError, match="balsam"):
+        calibrate(np.zeros((2, 16)), [Truth(np.zeros(16, np.int8), 0)] * 2, "balsam", 0.9)
