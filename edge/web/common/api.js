@@ -28,7 +28,11 @@ export async function get(path, params) {
   return (await request(withQuery(path, params))).json();
 }
 
+/** The options that make `request` post a body. */
+export function jsonPost(body) {
+  return { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+}
+
 export async function post(path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  return (await request(path, jsonPost(body))).json();
 }

@@ -1,0 +1,1 @@
+"""The review app: routes that put findings on the wire, and the page that shows them."""

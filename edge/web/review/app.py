@@ -1,0 +1,70 @@
+"""The review app, put together."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import Response
+from fastapi.staticfiles import StaticFiles
+from xstatic.pkg import leaflet
+
+from edge.web.guard import Access, error_response
+from edge.web.review import (
+    audit_routes,
+    edit_routes,
+    export_routes,
+    frame_routes,
+    label_routes,
+    map_routes,
+    overview_routes,
+    picker_routes,
+    queue_routes,
+)
+from edge.web.review.desk import Desks
+from edge.web.server import create_app
+
+STATIC = Path(__file__).parent / "static"
+TILE_SERVER = "https://tile.openstreetmap.org"
+MAX_REQUEST_BYTES = 70 * 2**20  # holds the largest centreline, in base64
+SURVEY_ROUTES = (
+    overview_routes,
+    queue_routes,
+    edit_routes,
+    frame_routes,
+    map_routes,
+    audit_routes,
+    label_routes,
+    export_routes,
+)
+
+
+@dataclass(frozen=True)
+class Start:
+    keys: list[str]  # of each set of open surveys
+    picker: bool
+
+
+def review_app(folders: Sequence[Path]) -> FastAPI:
+    """Serves these surveys and no others. Given none, it lets the reviewer pick them in the browser."""
+    app = create_app(STATIC, Access(max_request_bytes=MAX_REQUEST_BYTES, image_origins=(TILE_SERVER,)))
+    app.mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR))
+    desks = app.state.desks = Desks()
+    if folders:
+        desks.open(folders)
+    else:
+        app.include_router(picker_routes.router, prefix="/api")
+    for routes in SURVEY_ROUTES:
+        app.include_router(routes.router, prefix="/api/{key}")
+
+    @app.get("/api/start")
+    async def start() -> Start:
+        return Start(desks.keys(), picker=not folders)
+
+    @app.exception_handler(OSError)
+    @app.exception_handler(sqlite3.OperationalError)
+    async def disk_error(_request: Request, error: Exception) -> Response:
+        return error_response(f"{error}. Check that the disk is plugged in, allows it, and has room.", 400)
+
+    return app

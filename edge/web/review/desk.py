@@ -1,0 +1,60 @@
+"""The surveys that are open together, shared by every tab that shows them."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from edge.files import checksum
+from edge.findings.findings import Findings
+from edge.survey.folder import Survey
+from edge.web.review.pictures import FramePictures
+
+KEY_LENGTH = 12
+
+
+class Desk:
+    """`with desk as findings:` takes the findings, which serve one thread at a time."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._findings = Findings.open(folders)
+        self._lock = threading.Lock()
+        self.surveys: list[Survey] = [source.survey for source in self._findings.sources]
+        self.pictures = FramePictures(self.surveys)
+        # Every request carries the key, so a tab left open on other surveys can never write to these.
+        identity = "".join(f"{survey.uuid}{survey.folder}" for survey in self.surveys)
+        self.key = checksum(identity.encode())[:KEY_LENGTH]
+
+    def __enter__(self) -> Findings:
+        self._lock.acquire()
+        return self._findings
+
+    def __exit__(self, *_exception: object) -> None:
+        self._lock.release()
+
+
+class Desks:
+    def __init__(self) -> None:
+        self._by_key: dict[str, Desk] = {}
+
+    def open(self, folders: Sequence[Path]) -> Desk:
+        desk = Desk(folders)
+        return self._by_key.setdefault(desk.key, desk)
+
+    def find(self, key: str) -> Desk:
+        if key not in self._by_key:
+            raise HTTPException(404, "These surveys are no longer open. Reload the page.")
+        return self._by_key[key]
+
+    def keys(self) -> list[str]:
+        return list(self._by_key)
+
+
+async def _desk(key: str, request: Request) -> Desk:
+    desks: Desks = request.app.state.desks
+    return desks.find(key)
+
+
+OpenDesk = Annotated[Desk, Depends(_desk)]

@@ -1,0 +1,152 @@
+"""Every change that a reviewer can make. Each is stored before it is answered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StringConstraints
+
+from edge.findings.editing import Edit, Editor
+from edge.findings.frames import FrameRef
+from edge.survey.labels import Box
+from edge.survey.verdicts import Status
+from edge.web.review.cards import StandCard, stand_card
+from edge.web.review.desk import Desk, OpenDesk
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Note = Annotated[str, Field(max_length=4000)]
+
+router = APIRouter()
+
+
+class Signed(BaseModel):
+    reviewer: Name
+
+
+class Decision(Signed):
+    ids: list[str]
+    status: Status | None = None
+    species: Name | None = None
+    note: Note | None = None
+    shown: list[FrameRef] = []
+
+
+class NewStand(Signed):
+    ref: FrameRef
+    species: Name
+
+
+class Split(Signed):
+    id: str
+    ref: FrameRef
+
+
+class Merge(Signed):
+    ids: list[str]
+
+
+class Move(Signed):
+    id: str
+    lat: float
+    lon: float
+
+
+class FrameAnswer(NewStand):
+    present: bool | None
+
+
+class PatchAnswer(FrameAnswer):
+    patch: int
+
+
+class DrawnBox(Signed):
+    ref: FrameRef
+    box: Box
+
+
+class RemovedBox(Signed):
+    ref: FrameRef
+    id: str
+
+
+class Threshold(Signed):
+    species: str
+    threshold: float
+
+
+class Undo(Signed):
+    action: str
+
+
+@dataclass(frozen=True)
+class Saved:
+    action: str
+    stands: list[StandCard]
+    regrouped: bool  # stands other than these have changed, come or gone
+    revision_before: int  # if it is not the tab's, the tab has missed another's change
+    revision: int
+
+
+def _apply(desk: Desk, request: Signed, change: Callable[[Editor], Edit]) -> Saved:
+    with desk as findings:
+        editor = Editor(findings, request.reviewer)
+        before = findings.revision
+        edit = change(editor)
+        cards = [stand_card(findings, stand) for stand in edit.stands]
+        return Saved(edit.action, cards, edit.regrouped or bool(edit.removed), before, findings.revision)
+
+
+@router.post("/decide")
+def decide(desk: OpenDesk, body: Decision) -> Saved:
+    return _apply(desk, body, lambda e: e.decide(body.ids, body.status, body.species, body.note, body.shown))
+
+
+@router.post("/add-stand")
+def add_stand(desk: OpenDesk, body: NewStand) -> Saved:
+    return _apply(desk, body, lambda e: e.add_stand([body.ref], body.species))
+
+
+@router.post("/split")
+def split(desk: OpenDesk, body: Split) -> Saved:
+    return _apply(desk, body, lambda e: e.split(body.id, body.ref))
+
+
+@router.post("/merge")
+def merge(desk: OpenDesk, body: Merge) -> Saved:
+    return _apply(desk, body, lambda e: e.merge(body.ids))
+
+
+@router.post("/move")
+def move(desk: OpenDesk, body: Move) -> Saved:
+    return _apply(desk, body, lambda e: e.move(body.id, body.lat, body.lon))
+
+
+@router.post("/answer")
+def answer(desk: OpenDesk, body: FrameAnswer) -> Saved:
+    return _apply(desk, body, lambda e: e.answer(body.ref, body.species, body.present))
+
+
+@router.post("/label-patch")
+def label_patch(desk: OpenDesk, body: PatchAnswer) -> Saved:
+    return _apply(desk, body, lambda e: e.label_patch(body.ref, body.patch, body.species, body.present))
+
+
+@router.post("/save-box")
+def save_box(desk: OpenDesk, body: DrawnBox) -> Saved:
+    return _apply(desk, body, lambda e: e.save_box(body.ref, body.box))
+
+
+@router.post("/remove-box")
+def remove_box(desk: OpenDesk, body: RemovedBox) -> Saved:
+    return _apply(desk, body, lambda e: e.remove_box(body.ref, body.id))
+
+
+@router.post("/threshold")
+def set_threshold(desk: OpenDesk, body: Threshold) -> Saved:
+    return _apply(desk, body, lambda e: e.set_threshold(body.species, body.threshold))
+
+
+@router.post("/undo")
+def undo(desk: OpenDesk, body: Undo) -> Saved:
+    return _apply(desk, body, lambda e: e.undo(body.action))

@@ -1,0 +1,128 @@
+"""Exports and the report, as downloads. The page names no path on this machine.
+
+The writers are imported when they are first used, so that they do not delay the first screen.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi import APIRouter
+from fastapi.responses import FileResponse
+from pydantic import Base64Bytes, BaseModel, Field
+from starlette.background import BackgroundTask
+
+from edge.errors import UserError
+from edge.export.centreline import Centreline
+from edge.export.request import Crs, Dataset, Exported, ExportRequest, What
+from edge.findings.findings import Findings
+from edge.survey.frames import portable_name
+from edge.survey.verdicts import Status
+from edge.web.review.desk import Desk, OpenDesk
+
+router = APIRouter()
+
+
+class Upload(BaseModel):
+    name: str
+    content: Base64Bytes
+
+
+class Options(BaseModel):
+    centreline: list[Upload] = Field([], max_length=10)  # a Shapefile is several files
+    chainage_start: str = "0"
+    whole_frames: bool = False
+
+
+class ExportForm(Options):
+    what: What
+    format: str
+    crs: Crs = "wgs84"
+    statuses: tuple[Status, ...] = ExportRequest.statuses
+    lines: bool = False
+    dataset: Dataset = Dataset()
+
+
+@dataclass(frozen=True)
+class FormatInfo:
+    key: str
+    title: str
+    holds: tuple[What, ...]
+    takes_crs: bool
+
+
+@router.get("/formats")
+def formats() -> list[FormatInfo]:
+    from edge.export.formats import FORMATS
+
+    return [FormatInfo(key, each.title, each.holds, each.takes_crs) for key, each in FORMATS.items()]
+
+
+@router.post("/export")
+def export_table(desk: OpenDesk, form: ExportForm) -> FileResponse:
+    from edge.export.formats import FORMATS, choose_format, export
+
+    key = choose_format(form.what, form.format, Path())
+
+    def write(findings: Findings, out: Path) -> Exported:
+        request = ExportRequest(
+            what=form.what,
+            format=key,
+            crs=form.crs,
+            statuses=form.statuses,
+            lines=form.lines,
+            centreline=_centreline(form),
+            whole_frames=form.whole_frames,
+            dataset=form.dataset,
+        )
+        return export(findings, request, out)
+
+    suffix = FORMATS[key].suffixes[0]
+    return _download(
+        desk, f"{form.what}{suffix}" if suffix == f".{key}" else f"{form.what}-{key}{suffix}", write
+    )
+
+
+@router.post("/report")
+def report(desk: OpenDesk, options: Options) -> FileResponse:
+    from edge.export.report import write_report
+
+    def write(findings: Findings, out: Path) -> Exported:
+        write_report(findings, out, _centreline(options), options.whole_frames)
+        return Exported(1)
+
+    return _download(desk, "report.html", write)
+
+
+def _download(desk: Desk, ending: str, write: Callable[[Findings, Path], Exported]) -> FileResponse:
+    with desk as shared:
+        shared.refresh()
+        sources = shared.sources
+    name = portable_name(f"{sources[0].name[:50] if len(sources) == 1 else 'surveys'}-{ending}")
+    with ExitStack() as stack:
+        out = Path(stack.enter_context(TemporaryDirectory()), name)
+        exported = write(Findings(sources), out)  # its own findings, so that reviewing goes on meanwhile
+        about = json.dumps({"name": name, "count": exported.count, "notes": exported.notes})
+        tidy = BackgroundTask(stack.pop_all().close)
+    return FileResponse(out, filename=name, headers={"Exported": about}, background=tidy)
+
+
+def _centreline(options: Options) -> Centreline | None:
+    from edge.export.centreline_files import READERS, read_centreline
+
+    if not options.centreline:
+        return None
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, portable_name(upload.name) or "unnamed") for upload in options.centreline]
+        for path, upload in zip(paths, options.centreline, strict=True):
+            path.write_bytes(upload.content)
+        lines = [path for path in paths if path.suffix.lower() in READERS] or paths[:1]
+        if len(lines) > 1:
+            raise UserError("Choose one centreline. Only a Shapefile needs several files.")
+        try:
+            return read_centreline(lines[0], options.chainage_start)
+        except UserError as error:
+            raise UserError(str(error).replace(str(lines[0]), lines[0].name)) from error

@@ -1,0 +1,98 @@
+"""One frame: what is known of it, and its pictures."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path
+from fastapi.responses import Response
+
+from edge.findings.findings import Findings
+from edge.findings.frames import FrameRef
+from edge.scoring.grid import PATCHES
+from edge.survey.frames import Frame, read_frame
+from edge.survey.labels import Box, read_boxes
+from edge.survey.stepping import neighbours
+from edge.web.review.cards import StandCard, stand_card
+from edge.web.review.desk import OpenDesk
+
+# A stored frame never changes, and its address holds the key of the open surveys.
+KEEP_IN_BROWSER = {"Cache-Control": "private, max-age=86400"}
+
+Index = Annotated[int, Path(ge=0, lt=2**62)]
+
+router = APIRouter(prefix="/frames/{survey}/{frame}")
+
+
+async def _ref(survey: Index, frame: Index) -> FrameRef:
+    return FrameRef(survey, frame)
+
+
+Ref = Annotated[FrameRef, Depends(_ref)]
+
+
+@dataclass(frozen=True)
+class SpeciesScores:
+    score: float
+    flagged: bool
+    patches: list[float]
+
+
+@dataclass(frozen=True)
+class FrameInfo:
+    ref: FrameRef
+    frame: Frame
+    scores: dict[str, SpeciesScores]  # without any species that the frame has no score for
+    boxes: list[Box]
+    stands: list[StandCard]
+    previous: FrameRef | None  # from the same camera
+    next: FrameRef | None
+
+
+@router.get("")
+def frame_info(desk: OpenDesk, ref: Ref) -> FrameInfo:
+    with desk as findings:
+        survey = findings.survey_of(ref)
+        frame = read_frame(survey, ref.frame)
+        before, after = (FrameRef(ref.survey, id) if id else None for id in neighbours(survey, frame))
+        return FrameInfo(
+            ref=ref,
+            frame=frame,
+            scores=_scores(findings, ref),
+            boxes=read_boxes(survey, ref.frame).get(ref.frame, []),
+            stands=[stand_card(findings, stand) for stand in findings.stands_at(ref)],
+            previous=before,
+            next=after,
+        )
+
+
+def _scores(findings: Findings, ref: FrameRef) -> dict[str, SpeciesScores]:
+    row = findings.frames.row(ref)
+    scores = {}
+    for species, patches in findings.patch_scores(ref).items():
+        score = float(findings.scores[species][row])
+        scores[species] = SpeciesScores(score, score >= findings.thresholds[ref.survey][species], patches)
+    return scores
+
+
+@router.get("/preview")
+def preview(desk: OpenDesk, ref: Ref) -> Response:
+    return _jpeg(desk.pictures.preview(ref))
+
+
+@router.get("/patches/{patch}")
+def patch_crop(desk: OpenDesk, ref: Ref, patch: Annotated[int, Path(ge=0, lt=PATCHES)]) -> Response:
+    return _jpeg(desk.pictures.patch(ref, patch))
+
+
+@router.get("/full")
+def full(desk: OpenDesk, ref: Ref) -> Response:
+    return _jpeg(desk.pictures.full(ref))
+
+
+@router.get("/heat")
+def heat(desk: OpenDesk, ref: Ref, species: str) -> Response:
+    return Response(desk.pictures.heat(ref, species), media_type="image/png")
+
+
+def _jpeg(data: bytes) -> Response:
+    return Response(data, media_type="image/jpeg", headers=KEEP_IN_BROWSER)

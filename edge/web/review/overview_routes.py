@@ -1,0 +1,72 @@
+"""What is open, and whether it has changed."""
+
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+from fastapi import APIRouter
+
+from edge.findings.findings import Findings
+from edge.findings.sources import Source
+from edge.web.review.desk import OpenDesk
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class SurveyInfo:
+    name: str
+    folder: str
+    simulated: bool
+    start_s: float | None
+    frames: int
+    unscored: int  # frames that the scorer has not reached
+    model: str | None  # the line on its card
+    species: list[str]
+
+
+@dataclass(frozen=True)
+class SpeciesInfo:
+    name: str
+    assessed: bool
+    threshold: float | None
+    model_threshold: float | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    revision: int
+    surveys: list[SurveyInfo]
+    species: list[SpeciesInfo]
+
+
+@router.get("/overview")
+def overview(desk: OpenDesk) -> Overview:
+    """Tabs ask every few seconds. That is how new frames and other people's work come in."""
+    with desk as findings:
+        findings.refresh()
+        surveys = [_survey_info(source) for source in findings.sources]
+        return Overview(findings.revision, surveys, [_species_info(findings, s) for s in findings.species])
+
+
+def _survey_info(source: Source) -> SurveyInfo:
+    return SurveyInfo(
+        name=source.name,
+        folder=str(source.survey.folder),
+        simulated=source.simulated,
+        start_s=source.start_s if isfinite(source.start_s) else None,
+        frames=len(source.frames),
+        unscored=int(np.count_nonzero(source.frames.condition == "")),
+        model=source.card.summary if source.card else None,
+        species=source.species,
+    )
+
+
+def _species_info(findings: Findings, name: str) -> SpeciesInfo:
+    cards = [source.card for source in findings.sources if source.card]
+    own = [species.threshold for card in cards for species in card.species if species.name == name]
+    return (
+        SpeciesInfo(name, True, findings.threshold(name), own[-1])
+        if own
+        else SpeciesInfo(name, False, None, None)
+    )

@@ -1,0 +1,89 @@
+"""A frame's preview, patches, full picture and heat map, each made when it is asked for."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge import pictures
+from edge.errors import UserError
+from edge.findings.frames import FrameRef
+from edge.pictures import Pixels
+from edge.scoring.grid import patch_box_xyxy
+from edge.scoring.model import PatchModel
+from edge.survey.folder import Survey
+from edge.survey.frames import read_frame
+from edge.survey.scores import current_model
+
+PREVIEW_PX = 1400
+"""A JPEG is reduced while decoding, as far as keeps its longer side above this."""
+PREVIEWS_KEPT = 32
+HEAT_WIDTH_PX = 480
+HEAT_OPACITY = 0.75
+
+
+class FramePictures:
+    """Threads may share it, so decoding never holds up a verdict."""
+
+    def __init__(self, surveys: Sequence[Survey]) -> None:
+        self._surveys = surveys
+        self._reduced = lru_cache(PREVIEWS_KEPT)(_decode_reduced)
+        self._model = lru_cache(2)(PatchModel.load)
+
+    def preview(self, ref: FrameRef) -> bytes:
+        return pictures.encode(self._reduced(self._path(ref)))
+
+    def patch(self, ref: FrameRef, patch: int) -> bytes:
+        pixels = self._reduced(self._path(ref))
+        left, top, right, bottom = patch_box_xyxy(patch, pixels.shape[1], pixels.shape[0])
+        return pictures.encode(pixels[top:bottom, left:right])
+
+    def full(self, ref: FrameRef) -> bytes:
+        """The camera's own JPEG where there is one. Browsers turn it upright themselves."""
+        data = pictures.read_picture_file(self._path(ref))
+        return data if pictures.read_header(data).is_jpeg else pictures.encode(pictures.decode(data))
+
+    def heat(self, ref: FrameRef, species: str) -> bytes:
+        """A PNG to lay over the frame: clear where the model found nothing, yellow where it found most."""
+        path = self._path(ref)
+        stored = current_model(self._surveys[ref.survey])
+        model = self._model(stored.path) if stored else None
+        if model is None or species not in model.card.species_names:
+            raise UserError(f"{species} is not assessed in this survey, so it has no heat map.")
+        maps = model.heat(path)
+        if maps is None:
+            raise UserError(f"The model {model.card.name} has no heat map. Export it again with `trainer`.")
+        return _heat_png(maps[model.card.species_names.index(species)])
+
+    def _path(self, ref: FrameRef) -> Path:
+        if ref.survey >= len(self._surveys):
+            raise UserError(f"There is no survey {ref.survey}. Reload the page.")
+        survey = self._surveys[ref.survey]
+        relative = read_frame(survey, ref.frame).path
+        path = survey.file(relative).resolve()
+        if not path.is_relative_to(survey.folder):
+            raise UserError(
+                f"{relative} is a link that leads out of the survey. Put the picture in its place."
+            )
+        if not path.is_file():
+            raise UserError(f"{relative} is missing. Copy the whole survey folder again.")
+        return path
+
+
+def _decode_reduced(path: Path) -> Pixels:
+    data = pictures.read_picture_file(path)
+    header = pictures.read_header(data)
+    at_least = (PREVIEW_PX, 1) if header.width >= header.height else (1, PREVIEW_PX)
+    return pictures.shrink(pictures.decode(data, at_least), 2 * PREVIEW_PX)
+
+
+def _heat_png(heat: NDArray[np.float32]) -> bytes:
+    size = HEAT_WIDTH_PX, HEAT_WIDTH_PX * heat.shape[0] // heat.shape[1]
+    strength = cv2.resize(heat, size, interpolation=cv2.INTER_CUBIC).clip(min=0)
+    strength /= max(float(strength.max()), 1e-9)
+    colours = cv2.applyColorMap((strength * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)
+    opacity = (np.sqrt(strength) * HEAT_OPACITY * 255).astype(np.uint8)
+    return cv2.imencode(".png", np.dstack([colours, opacity]))[1].tobytes()

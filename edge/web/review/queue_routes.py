@@ -1,0 +1,79 @@
+"""The queue of stands, filtered, and what a threshold would put in it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from edge.findings.findings import Findings, Workload
+from edge.findings.stands import Stand
+from edge.findings.views import SIDE_NAMES
+from edge.survey.verdicts import Status
+from edge.web.review.cards import StandCard, stand_card
+from edge.web.review.desk import OpenDesk
+
+MOST_CARDS = 200
+
+router = APIRouter()
+
+
+class Filters(BaseModel):
+    species: str | None = None
+    survey: int | None = None
+    only: Literal["left", "right", "tagged", "noted", "unplaced"] | None = None
+
+    def select(self, findings: Findings) -> list[Stand]:
+        """In the order of the queue."""
+        return [stand for stand in findings.queue() if self._passes(findings, stand)]
+
+    def _passes(self, findings: Findings, stand: Stand) -> bool:
+        views = findings.views
+        if self.species not in (None, stand.species):
+            return False
+        if (
+            self.survey is not None
+            and self.survey not in findings.frames.survey[views.row[list(stand.views)]]
+        ):
+            return False
+        match self.only:
+            case "left" | "right":
+                return SIDE_NAMES[views.side[stand.views[0]]] == self.only
+            case "tagged":
+                return stand.tagged
+            case "noted":
+                return bool(stand.note)
+            case "unplaced":
+                return not (stand.moved_to or views.placed[list(stand.views)].any())
+        return True
+
+
+Filtered = Annotated[Filters, Query()]
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Only enough to page and count by, since a long survey has thousands of stands."""
+
+    ids: list[str]
+    statuses: list[Status]
+
+
+@router.get("/queue")
+def queue(desk: OpenDesk, filters: Filtered) -> Queue:
+    with desk as findings:
+        stands = filters.select(findings)
+    return Queue([stand.id for stand in stands], [stand.status for stand in stands])
+
+
+@router.get("/stands")
+def cards(desk: OpenDesk, id: Annotated[list[str], Query(max_length=MOST_CARDS)]) -> list[StandCard]:
+    """Without any that have been regrouped since the queue was read."""
+    with desk as findings:
+        return [stand_card(findings, stand) for stand in map(findings.find, id) if stand]
+
+
+@router.get("/workload")
+def workload(desk: OpenDesk, species: str, threshold: float) -> Workload:
+    with desk as findings:
+        return findings.workload(species, threshold)

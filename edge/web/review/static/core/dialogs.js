@@ -1,0 +1,78 @@
+// Small modal questions. Each gives the answer, or null if it was dismissed.
+
+import { el } from "/common/dom.js";
+
+/** `build(answer)` gives the content; calling `answer(value)` closes the dialog. */
+export function showDialog(title, build) {
+  return new Promise((resolve) => {
+    const answer = (value) => {
+      dialog.close();
+      dialog.remove();
+      resolve(value);
+    };
+    const dialog = el(
+      "dialog",
+      { "aria-label": title, oncancel: () => answer(null) },
+      el("div", { class: "stack" }, el("h2", {}, title), build(answer)),
+    );
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+}
+
+export function askText(title, { hint, value = "", required = false, maxlength = 200 }) {
+  return showDialog(title, (answer) => {
+    const input = el("input", { type: "text", "aria-label": title, value, required, maxlength });
+    input.select();
+    return form(answer, () => input.value, el("p", { class: "muted" }, hint), input);
+  });
+}
+
+/** A number picks one of `names`; any other species can be typed. */
+export function askSpecies(title, names) {
+  return showDialog(title, (answer) => {
+    const listed = names.slice(0, 9);
+    const input = el("input", {
+      type: "text",
+      placeholder: "Or type another species",
+      "aria-label": "Another species",
+      required: true,
+      autofocus: true,
+      maxlength: 200,
+      onkeydown(event) {
+        const picked = !input.value && listed[Number(event.key) - 1];
+        if (!picked) return;
+        event.preventDefault();
+        event.stopPropagation();
+        answer(picked);
+      },
+    });
+    const choices = listed.map((name, index) =>
+      el(
+        "button",
+        { type: "button", class: "choice", onclick: () => answer(name) },
+        el("kbd", {}, String(index + 1)),
+        name,
+      ),
+    );
+    return form(answer, () => input.value.trim(), choices, input);
+  });
+}
+
+function form(answer, value, ...fields) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    answer(value());
+  };
+  return el(
+    "form",
+    { class: "stack", onsubmit },
+    fields,
+    el(
+      "div",
+      { class: "row end" },
+      el("button", { type: "button", onclick: () => answer(null) }, "Cancel"),
+      el("button", { class: "primary" }, "Save"),
+    ),
+  );
+}

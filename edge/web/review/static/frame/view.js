@@ -1,0 +1,264 @@
+// One frame at a time, over whichever view opened it.
+
+import { request } from "/common/api.js";
+import { byId, el, fill, toast } from "/common/dom.js";
+import { arrows, commandButtons } from "../core/commands.js";
+import { askSpecies } from "../core/dialogs.js";
+import { UNDO, save } from "../core/edits.js";
+import {
+  apiUrl,
+  emit,
+  framePath,
+  latestOnly,
+  on,
+  previewUrl,
+  read,
+  refOf,
+  speciesNames,
+  state,
+} from "../core/state.js";
+import { prefetch } from "../core/widgets.js";
+import { verdictCommands } from "../stands/verdicts.js";
+import { Boxes } from "./boxes.js";
+import { boxesSection, frameSection, scoresSection, standSection } from "./panel.js";
+import { PatchGrid } from "./patches.js";
+import { Stage } from "./stage.js";
+
+const DRAWING_HINT = "Drag to draw. Arrows move the box, and Shift with arrows resizes it.";
+
+export class FrameView {
+  #ref = null;
+  #info = null;
+  /** What verdicts apply to: always a stand that the frame on screen belongs to. */
+  #stand = null;
+  #species = null;
+  /** The frames of that stand that have been on screen. */
+  #shown = new Map();
+  /** Set while the view follows the queue's cursor. */
+  #queue = null;
+  #followed = null;
+  #steps = Promise.resolve();
+
+  #heat = el("img", { class: "heat", alt: "Heat map", draggable: "false", hidden: true });
+  #heatOn = false;
+  #grid = new PatchGrid();
+  #boxes = new Boxes({
+    pointAt: (event) => this.#stage.pointAt(event),
+    changed: () => this.#drawActions(),
+    stored: () => this.#loadInfo(),
+  });
+  #stage = new Stage(byId("frame-stage"), this.#heat, this.#grid.node, this.#boxes.node);
+  #commands = this.#makeCommands();
+  #buttonsFor = null;
+
+  constructor() {
+    for (const name of ["changed", "undone"]) on(name, () => this.isOpen && this.#loadInfo());
+    on("cursor", (stand) => this.#queue && stand?.id !== this.#followed && this.#showStand(stand));
+    on("stands", (stands) => {
+      this.#stand = stands.find(({ id }) => id === this.#stand?.id) ?? this.#stand;
+      if (this.isOpen) this.#drawPanel();
+    });
+  }
+
+  get isOpen() {
+    return this.#ref !== null;
+  }
+
+  commands() {
+    return this.#boxes.draft ? this.#boxes.commands : this.#commands;
+  }
+
+  /** Shows any frame. `crop.patch` places the cursor. */
+  open(crop, species = state.species) {
+    this.#species = species;
+    this.#grid.moveTo(crop.patch);
+    return this.#go(refOf(crop));
+  }
+
+  /** Shows the queue's stand, and keeps up with its cursor. `queue.step(by)` and `queue.decided()` move that. */
+  follow(stand, queue) {
+    this.#queue = queue;
+    this.#showStand(stand);
+  }
+
+  close() {
+    this.#ref = this.#queue = this.#stand = null;
+    byId("frame").hidden = true;
+  }
+
+  #showStand(stand) {
+    this.#followed = stand?.id;
+    this.#stand = stand;
+    this.#shown.clear();
+    if (stand) this.open(stand.cover, stand.proposed_as);
+  }
+
+  #go(ref) {
+    this.#ref = ref;
+    this.#info = null;
+    byId("frame").hidden = false;
+    this.#stage.show(ref);
+    this.#boxes.draft = null;
+    this.#draw();
+    return Promise.all([this.#loadInfo(), this.#loadHeat()]);
+  }
+
+  #loadInfo = latestOnly(
+    () => read(framePath(this.#ref)),
+    (info) => {
+      if (!this.isOpen) return;
+      const sameAs = (id) => info.stands.find((stand) => stand.id === id);
+      const stand = sameAs(this.#stand?.id) ?? sameAs(this.#followed) ?? info.stands[0];
+      if (stand?.id !== this.#stand?.id) this.#shown.clear();
+      this.#stand = stand;
+      this.#shown.set(framePath(info.ref), info.ref);
+      this.#info = info;
+      this.#draw();
+      if (!this.#queue || this.#shown.size > 1)
+        prefetch([info.next, info.previous].filter(Boolean).map(previewUrl));
+    },
+  );
+
+  /** Steps wait their turn, so that quick presses are neither lost nor sent to the wrong frame. */
+  #step(direction) {
+    const step = async () => {
+      if (!this.isOpen) return;
+      if (!this.#info) await this.#loadInfo();
+      if (this.#info?.[direction]) await this.#go(this.#info[direction]);
+      else toast(direction === "next" ? "This is the last frame." : "This is the first frame.");
+    };
+    this.#steps = this.#steps.then(step, step);
+    return this.#steps;
+  }
+
+  #draw() {
+    this.#grid.show(this.#info?.scores[this.#species]?.patches);
+    this.#boxes.show(this.#ref, this.#info?.boxes ?? []);
+    this.#drawPanel();
+  }
+
+  #drawPanel() {
+    const info = this.#info;
+    fill(
+      byId("frame-panel"),
+      (info || this.#stand) && standSection(this.#stand),
+      info && [
+        frameSection(info),
+        scoresSection(info, this.#species, (name) => this.#chooseSpecies(name)),
+        boxesSection(info, (box) => this.#boxes.edit(box)),
+      ],
+    );
+  }
+
+  #drawActions() {
+    if (this.#buttonsFor === this.commands()) return;
+    this.#buttonsFor = this.commands();
+    const hint = this.#boxes.draft && el("span", { class: "muted" }, DRAWING_HINT);
+    fill(byId("frame-actions"), commandButtons(this.#buttonsFor), hint);
+  }
+
+  #chooseSpecies(name) {
+    this.#species = name;
+    this.#draw();
+    return this.#loadHeat();
+  }
+
+  #loadHeat = latestOnly(
+    async () => {
+      this.#heat.hidden = true;
+      if (!this.#heatOn) return null;
+      return (
+        await request(apiUrl(`${framePath(this.#ref)}/heat`, { species: this.#species ?? "This" }))
+      ).blob();
+    },
+    (png) => {
+      URL.revokeObjectURL(this.#heat.src);
+      if (png) this.#heat.src = URL.createObjectURL(png);
+      this.#heat.hidden = !png;
+    },
+  );
+
+  async #toggleHeat() {
+    this.#heatOn = !this.#heatOn;
+    try {
+      await this.#loadHeat();
+    } catch (error) {
+      this.#heatOn = false;
+      throw error;
+    }
+  }
+
+  async #beginBox(kind) {
+    const named = this.#stand?.species ?? this.#species;
+    const known = kind === "not_this" || speciesNames().includes(named);
+    const species = known ? named : await askSpecies("Species in the box", speciesNames());
+    if (known || species) this.#boxes.begin(kind, species ?? "", this.#grid.box);
+  }
+
+  async #addStand() {
+    const species = await askSpecies("Confirm a stand in this frame", speciesNames());
+    const edit = species && (await save("add-stand", { ref: this.#ref, species }, "added a stand"));
+    if (!edit || !this.isOpen) return;
+    [this.#stand] = edit.stands;
+    emit("changed");
+  }
+
+  async #split() {
+    if (!this.#stand) return toast("This frame is not part of a stand.");
+    const edit = await save("split", { id: this.#stand.id, ref: this.#ref }, "split a stand");
+    if (edit) emit("changed");
+    return edit && toast("Split. This frame begins the new stand.");
+  }
+
+  #makeCommands() {
+    const verdicts = verdictCommands({
+      stands: () => (this.#stand ? [this.#stand] : []),
+      none: "This frame is not part of a stand. Press A to add one.",
+      shown: () => [...this.#shown.values()],
+      decided: () => this.#stand?.id === this.#followed && this.#queue?.decided(),
+    });
+    const movePatch = (columns, rows) => {
+      this.#grid.step(columns, rows);
+      this.#stage.centreOn(this.#grid.centre);
+    };
+    const nextSpecies = () => {
+      const names = speciesNames();
+      return this.#chooseSpecies(names[(names.indexOf(this.#species) + 1) % names.length]);
+    };
+    const example = () => ({ ...this.#ref, patch: this.#grid.cursor, species: this.#stand?.species });
+    return [
+      { key: "Escape", label: "Close the frame", button: "Back", run: () => this.close() },
+      {
+        key: "ArrowLeft",
+        label: "Step along the route",
+        button: "Before",
+        run: () => this.#step("previous"),
+      },
+      { key: "ArrowRight", label: "Step along the route", button: "After", run: () => this.#step("next") },
+      { key: "ArrowUp", label: "Previous or next stand", run: () => this.#queue?.step(-1) },
+      { key: "ArrowDown", label: "Previous or next stand", run: () => this.#queue?.step(1) },
+      ...verdicts,
+      { key: "b", label: "Draw a box round a plant", button: "Box", run: () => this.#beginBox("plant") },
+      {
+        key: "t",
+        label: "Mark a region that the model must not go by",
+        button: "Not this",
+        run: () => this.#beginBox("not_this"),
+      },
+      { key: "e", label: "Edit a box", run: () => this.#boxes.editNext() },
+      { key: "h", label: "Show where the model looked", button: "Heat", run: () => this.#toggleHeat() },
+      {
+        key: "g",
+        label: "Hide or show the patch scores",
+        run: () => this.#grid.node.classList.toggle("bare"),
+      },
+      { key: "w", label: "Show the next species' scores", run: nextSpecies },
+      ...this.#stage.commands(() => this.#grid.centre),
+      ...arrows("Shift+", "Choose a patch; pan when zoomed", movePatch),
+      { key: "a", label: "Add a stand in this frame", button: "Add stand", run: () => this.#addStand() },
+      { key: "k", label: "Split the stand at this frame", button: "Split", run: () => this.#split() },
+      { key: "l", label: "Find more like this patch", run: () => emit("examples", [example()]) },
+      UNDO,
+    ];
+  }
+}

@@ -1,0 +1,14 @@
+// Starts the review app on the open surveys, or the picker if there are none.
+
+import { get } from "/common/api.js";
+import { byId, toastFailures } from "/common/dom.js";
+import { state } from "./core/state.js";
+import { showPicker } from "./pages/picker.js";
+import { startShell } from "./shell.js";
+
+toastFailures();
+const { keys, picker } = await get("/api/start");
+const asked = new URLSearchParams(location.search).get("open");
+state.key = picker ? keys.find((key) => key === asked) : keys[0];
+byId("open-others").hidden = !(picker && state.key);
+await (state.key ? startShell() : showPicker());

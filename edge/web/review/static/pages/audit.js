@@ -1,0 +1,161 @@
+// The audit: random unflagged frames, shown without their scores, and the miss rate that the answers give.
+
+import { byId, el, fill } from "/common/dom.js";
+import { arrows, commandButton, commandButtons } from "../core/commands.js";
+import { UNDO, save, saved, signedIn } from "../core/edits.js";
+import { framePath, latestOnly, on, previewUrl, read, state } from "../core/state.js";
+import { emptyState, facts, prefetch, speciesMenu } from "../core/widgets.js";
+import { count, number, percent } from "../core/words.js";
+import { Stage } from "../frame/stage.js";
+import { applyThreshold, shortThreshold } from "../stands/threshold.js";
+
+const PAN_STEP = 0.08;
+
+export class AuditPage {
+  #stage = new Stage(byId("audit-stage"));
+  #coming = [];
+  /** Frames that are answered here but not yet stored. */
+  #answering = new Set();
+  #suggestion = null;
+  #frames;
+  #commands;
+
+  constructor(frames) {
+    this.#frames = frames;
+    this.#commands = this.#makeCommands();
+    fill(byId("audit-actions"), el("strong", { id: "audit-question" }), commandButtons(this.#commands));
+    speciesMenu(byId("audit-species"));
+    on("species", () => !byId("audit").hidden && this.load());
+    on("stands", () => !byId("audit").hidden && !this.#answering.size && this.refresh());
+  }
+
+  commands = () => this.#commands;
+
+  async load() {
+    this.#coming = [];
+    this.#showFrame(state.species ? emptyState("Drawing the sample…") : NOTHING_ASSESSED);
+    await saved();
+    await this.refresh();
+  }
+
+  refresh = latestOnly(
+    () => state.species && read("audit", { species: state.species }),
+    (audit) => {
+      if (!audit) return;
+      this.#coming = audit.frames.filter((ref) => !this.#answering.has(framePath(ref)));
+      this.#showFrame(audit.result.counts.unflagged ? ALL_AUDITED : NOTHING_UNFLAGGED);
+      fill(byId("audit-result"), missedSection(audit), this.#thresholdSection(audit.result));
+    },
+  );
+
+  #showFrame(notice) {
+    const [ref, ...later] = this.#coming;
+    byId("audit-stage").hidden = !ref;
+    fill(byId("audit-empty"), notice).hidden = Boolean(ref);
+    fill(byId("audit-question"), ref && `Is there ${state.species} in this frame?`);
+    if (ref) this.#stage.show(ref);
+    prefetch(later.map(previewUrl));
+  }
+
+  async #answer(present) {
+    if (!this.#coming.length || !(await signedIn())) return;
+    const ref = this.#coming.shift();
+    this.#answering.add(framePath(ref));
+    this.#showFrame(emptyState("Saving…"));
+    try {
+      await save("answer", { ref, species: state.species, present }, "answered for a frame");
+    } finally {
+      this.#answering.delete(framePath(ref));
+      await this.refresh();
+    }
+  }
+
+  #thresholdSection({ threshold, suggested_threshold: suggested, aim }) {
+    this.#suggestion = suggested === threshold ? null : suggested;
+    if (suggested === null) return null;
+    const now = shortThreshold(threshold);
+    const advice =
+      this.#suggestion === null
+        ? `The answers so far give no reason to move it from ${now}.`
+        : `To find ${percent(aim)} of the frames, move it from ${now} to ${shortThreshold(suggested)}.`;
+    const use = this.#commands.find(({ key }) => key === "t");
+    return el(
+      "section",
+      { class: "stack" },
+      el("h3", {}, "Threshold"),
+      el("p", {}, advice),
+      this.#suggestion !== null && commandButton({ ...use, button: `Use ${shortThreshold(suggested)}` }),
+    );
+  }
+
+  #makeCommands() {
+    const stage = this.#stage;
+    const pan = (x, y) =>
+      stage.centreOn({ x: stage.centre.x + x * PAN_STEP, y: stage.centre.y + y * PAN_STEP });
+    const useSuggestion = () => this.#suggestion !== null && applyThreshold(state.species, this.#suggestion);
+    return [
+      {
+        key: "y",
+        label: "It is there: add a stand",
+        button: "Yes",
+        tone: "confirmed",
+        run: () => this.#answer(true),
+      },
+      { key: "n", label: "It is not there", button: "No", tone: "rejected", run: () => this.#answer(false) },
+      { key: "u", label: "Unsure", button: "Unsure", tone: "unsure", run: () => this.#answer(null) },
+      ...stage.commands(),
+      ...arrows("", "Pan when zoomed", pan),
+      {
+        key: "Enter",
+        label: "Open the frame",
+        button: "Open",
+        run: () => this.#coming[0] && this.#frames.open(this.#coming[0]),
+      },
+      UNDO,
+      { key: "t", label: "Use the suggested threshold", run: useSuggestion },
+    ];
+  }
+}
+
+const NOTHING_ASSESSED = emptyState(
+  "Nothing to audit yet",
+  "No frame is scored. Run edge survey score on the folder.",
+);
+const NOTHING_UNFLAGGED = emptyState("Nothing to audit", "No good, scored frame is below the threshold.");
+const ALL_AUDITED = emptyState(
+  "Every unflagged frame is audited",
+  "The share missed is now a count, not an estimate.",
+);
+
+function missedSection({ result: { counts }, share_missed: share, interval: [low, high] }) {
+  const bar = el("i", { style: { left: `${low * 100}%`, width: `${(high - low) * 100}%` } });
+  const unmeasured = counts.sampled ? "no frame is known to show it yet" : "answer the first frame to start";
+  return el(
+    "section",
+    { class: "stack" },
+    el("h3", {}, "Share missed"),
+    el(
+      "p",
+      {},
+      el("strong", { class: "figure" }, share === null ? "–" : percent(share)),
+      " ",
+      share === null ? unmeasured : "of the frames that show it",
+    ),
+    share !== null && [
+      el("div", { class: "interval" }, bar),
+      el("p", {}, `95% interval: ${percent(low)} to ${percent(high)}`),
+    ],
+    facts([
+      ["Audited", `${number(counts.sampled)} of ${count(counts.unflagged, "unflagged frame")}`],
+      ["Finds", number(counts.finds)],
+      ["Unsure", counts.unsure > 0 && number(counts.unsure)],
+      ["Confirmed", count(counts.found, "flagged frame")],
+    ]),
+    counts.pending > 0 &&
+      el(
+        "p",
+        { class: "caution" },
+        `Flagged frames without a firm verdict: ${number(counts.pending)}. Review them to narrow the interval.`,
+      ),
+  );
+}

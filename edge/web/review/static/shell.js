@@ -1,0 +1,117 @@
+// The frame round the views: tabs, the keys that work everywhere, and the watch for outside changes.
+
+import { byId, el, fill } from "/common/dom.js";
+import { listenForKeys, showHelp } from "./core/commands.js";
+import { UNDO, askReviewer, catchUp, showReviewer } from "./core/edits.js";
+import { emit, loadOverview, on, state } from "./core/state.js";
+import { count, number } from "./core/words.js";
+import { FrameView } from "./frame/view.js";
+import { AuditPage } from "./pages/audit.js";
+import { ExportPage } from "./pages/export.js";
+import { LabelPage } from "./pages/label.js";
+import { YearsPage } from "./pages/years.js";
+import { StandsView } from "./stands/view.js";
+
+const TITLES = { stands: "Stands", audit: "Audit", label: "Label", years: "Year on year", export: "Export" };
+const WATCH_MS = 2000;
+/** A running survey is re-read for at most about a tenth of the time. */
+const REST_PER_WORK = 10;
+
+let frames;
+let pages;
+let current;
+let loading = Promise.resolve();
+
+export async function startShell() {
+  await loadOverview();
+  frames = new FrameView();
+  const stands = new StandsView(frames);
+  pages = {
+    stands,
+    audit: new AuditPage(frames),
+    label: new LabelPage(frames),
+    years: new YearsPage(frames),
+    export: new ExportPage(),
+  };
+  drawHeader();
+  listenForKeys(commands);
+  on("examples", () => show("label"));
+  on("changed", () => (loading = reload()));
+  window.addEventListener("hashchange", () => show(location.hash.slice(1)));
+  show(location.hash.slice(1));
+  loading = stands.load();
+  await loading.finally(watch);
+}
+
+function commands() {
+  const tabs = Object.keys(TITLES).map((name, index) => ({
+    key: String(index + 1),
+    label: "Go to a page",
+    run: () => show(name),
+  }));
+  return [
+    ...(frames.isOpen ? frames : pages[current]).commands(),
+    ...tabs,
+    { ...UNDO, key: "Ctrl+z" },
+    { key: "?", label: "Show these keys", run: () => showHelp(commands()) },
+  ];
+}
+
+function show(name) {
+  current = Object.hasOwn(TITLES, name) ? name : "stands";
+  history.replaceState(null, "", `#${current}`);
+  frames.close();
+  for (const each of Object.keys(TITLES)) {
+    byId(each).hidden = each !== current;
+    byId(`tab-${each}`).setAttribute("aria-current", each === current);
+  }
+  return current !== "stands" && pages[current].load();
+}
+
+/** The queue is kept up to date even while hidden. The other pages load when they are shown. */
+function reload() {
+  drawSurveys();
+  return Promise.all([pages.stands.load(), pages[current].refresh?.()]);
+}
+
+async function watch() {
+  for (;;) {
+    const started = performance.now();
+    try {
+      if (!document.hidden) await catchUp();
+      await loading;
+      fill(byId("trouble"));
+    } catch (error) {
+      fill(byId("trouble"), error.message);
+      state.revision = null;
+    }
+    const restMs = Math.max(WATCH_MS, REST_PER_WORK * (performance.now() - started));
+    await new Promise((wake) => setTimeout(wake, restMs));
+  }
+}
+
+function drawHeader() {
+  const tab = ([name, title], index) =>
+    el("a", { id: `tab-${name}`, href: `#${name}` }, el("kbd", {}, String(index + 1)), " ", title);
+  fill(byId("tabs"), Object.entries(TITLES).map(tab));
+  byId("reviewer").addEventListener("click", askReviewer);
+  byId("help").addEventListener("click", () => showHelp(commands()));
+  byId("reviewer").hidden = byId("help").hidden = false;
+  showReviewer();
+  drawSurveys();
+}
+
+function drawSurveys() {
+  const { surveys } = state.overview;
+  const total = (field) => surveys.reduce((sum, survey) => sum + survey[field], 0);
+  const name = surveys.length > 1 ? count(surveys.length, "survey") : surveys[0].name;
+  const details = surveys.map(({ folder, model }) => `${folder}\n${model ?? "Not scored"}`).join("\n\n");
+  document.title = `${name} · vergescan`;
+  fill(
+    byId("surveys"),
+    el("strong", { class: "name", title: details }, name),
+    el("span", { class: "aside" }, count(total("frames"), "frame")),
+    total("simulated") > 0 && el("span", { class: "badge" }, "Simulated"),
+    total("unscored") > 0 && el("span", { class: "badge" }, `${number(total("unscored"))} not scored yet`),
+  );
+}

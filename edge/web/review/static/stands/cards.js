@@ -1,0 +1,54 @@
+// A stand as a tile, and in detail.
+
+import { el } from "/common/dom.js";
+import { state } from "../core/state.js";
+import { cropPicture, facts, statusBadge } from "../core/widgets.js";
+import { capital, count, distance, position, score } from "../core/words.js";
+
+export function standTile(stand) {
+  return [
+    el(
+      "div",
+      { class: `crop ${stand.status}` },
+      cropPicture(stand.cover, stand.species),
+      el(
+        "div",
+        { class: "marks" },
+        stand.status !== "unreviewed" && statusBadge(stand.status),
+        stand.tagged && el("span", { class: "status" }, "Crew tag"),
+        stand.note && el("span", { class: "status", title: stand.note }, "Note"),
+      ),
+    ),
+    el(
+      "div",
+      { class: "caption" },
+      el("span", { class: "name" }, capital(stand.species)),
+      el("span", { class: "muted" }, stand.place?.length_m ? distance(stand.place.length_m) : ""),
+      el("strong", {}, stand.score === null ? "" : score(stand.score)),
+    ),
+  ];
+}
+
+export const standHeading = (stand) =>
+  el(
+    "div",
+    { class: "row" },
+    el("h2", { class: "grow name" }, capital(stand.species)),
+    statusBadge(stand.status),
+  );
+
+export function standFacts(stand) {
+  const { place } = stand;
+  const { surveys } = state.overview;
+  const frames = count(stand.frames, "frame");
+  const scored = stand.proposed_as === stand.species ? "" : ` as ${stand.proposed_as}`;
+  return facts([
+    ["Score", stand.score === null ? "Not assessed" : score(stand.score) + scored],
+    ["Length", place?.length_m ? `${distance(place.length_m)}, ${frames}` : frames],
+    ["Side", place?.side ? `${capital(place.side)} verge (${place.compass})` : "Unknown"],
+    ["Place", place ? `${position(place)} ±\u00a0${distance(place.uncertainty_m)}` : "No position"],
+    ["Survey", surveys.length > 1 && surveys[stand.cover.survey].name],
+    ["By", stand.reviewer],
+    ["Note", stand.note],
+  ]);
+}

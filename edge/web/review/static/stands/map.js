@@ -1,0 +1,130 @@
+// The map: route, gaps in coverage and stands. It fetches nothing until the base map is switched on.
+
+import * as L from "/leaflet/leaflet-src.esm.js";
+import { byId, el, fill, toast } from "/common/dom.js";
+import { latestOnly, read } from "../core/state.js";
+import { colour } from "../core/widgets.js";
+import { percent } from "../core/words.js";
+
+const TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png";
+const CREDIT =
+  '© <a href="https://www.openstreetmap.org/copyright" target="_blank">OpenStreetMap</a> contributors';
+const CLOSEST_FIT = 17;
+const MANY_STANDS = 300;
+
+export class RouteMap {
+  #map = L.map("map", { preferCanvas: true, keyboard: false, maxZoom: 20, zoomSnap: 0.25 });
+  #route = L.layerGroup().addTo(this.#map);
+  #dots = new Map();
+  #current = L.layerGroup().addTo(this.#map);
+  // Marks that move often are drawn apart from the canvas, which may hold thousands of stands.
+  #overlay = { renderer: L.svg({ pane: "markerPane" }), interactive: false };
+  #pointer = L.circleMarker([0, 0], { ...this.#overlay, radius: 4, color: colour("ink") });
+  #bounds = null;
+  #fitted = false;
+  #onPlace = null;
+  #picked;
+
+  /** `picked(id)` is told of a click on a stand. */
+  constructor(picked) {
+    this.#picked = picked;
+    this.#map.setView([54, -3], 5).attributionControl.setPrefix(false);
+    this.#map.on("click", ({ latlng }) => this.#onPlace?.(latlng.wrap()));
+    L.control.scale({ imperial: false }).addTo(this.#map);
+    this.#offerTiles();
+    new ResizeObserver(() => this.#resize()).observe(byId("map"));
+  }
+
+  loadRoute = latestOnly(
+    () => read("route"),
+    ({ route, gaps, gaps_left_out, shares }) => {
+      const line = L.polyline(route, { color: colour("route"), weight: 3, interactive: false });
+      this.#route.clearLayers().addLayer(line);
+      for (const { cause, lines } of gaps) {
+        const gap = L.polyline(lines, { color: colour("gap"), weight: 3, dashArray: "1 6" });
+        this.#route.addLayer(gap.bindTooltip(el("span", {}, `Not surveyed: ${cause}`), { sticky: true }));
+      }
+      this.#route.eachLayer((layer) => layer.bringToBack());
+      line.bringToBack();
+      this.#bounds = line.getBounds().isValid() ? line.getBounds() : null;
+      byId("map-empty").hidden = Boolean(this.#bounds);
+      const pictured = shares.map(
+        ({ side, share }) => `${side === "unknown" ? "verge" : side} ${percent(share)}`,
+      );
+      fill(byId("coverage"), pictured.length > 0 && `Pictured: ${pictured.join(", ")}`);
+      fill(byId("gap-key"), gaps_left_out ? "Longest gaps" : "Gap");
+      this.#resize();
+    },
+  );
+
+  /** `stands` maps each id to { status, lat, lon }. */
+  setStands(stands) {
+    for (const dot of this.#dots.values()) dot.remove();
+    this.#dots.clear();
+    const style = { color: "#fff", weight: 1.5, fillOpacity: 1, radius: stands.size > MANY_STANDS ? 4 : 6 };
+    for (const [id, { status, lat, lon }] of stands) {
+      if (lat === null) continue;
+      const dot = L.circleMarker([lat, lon], { ...style, fillColor: colour(status) });
+      this.#dots.set(id, dot.on("click", () => this.#onPlace || this.#picked(id)).addTo(this.#map));
+    }
+  }
+
+  restyle({ id, status, place }) {
+    const dot = this.#dots.get(id);
+    if (dot && place) dot.setLatLng([place.lat, place.lon]).setStyle({ fillColor: colour(status) });
+  }
+
+  /** Rings a stand, and draws its length and the uncertainty of its place. */
+  showCurrent(place) {
+    this.#current.clearLayers();
+    if (!place) return;
+    const centre = [place.lat, place.lon];
+    const style = { ...this.#overlay, color: colour("focus") };
+    this.#current
+      .addLayer(L.circle(centre, { ...style, radius: place.uncertainty_m, stroke: false, fillOpacity: 0.15 }))
+      .addLayer(
+        L.polyline(
+          place.line.map(([lon, lat]) => [lat, lon]),
+          { ...style, weight: 2 },
+        ),
+      )
+      .addLayer(L.circleMarker(centre, { ...style, radius: 11, weight: 2.5, fill: false }));
+    if (this.#fitted && !this.#map.getBounds().contains(centre)) this.#map.panTo(centre, { animate: false });
+  }
+
+  showPointer(place) {
+    if (place) this.#pointer.setLatLng([place.lat, place.lon]).addTo(this.#map);
+    else this.#pointer.remove();
+  }
+
+  /** Calls `chosen({ lat, lng })` at the next click. With no argument it stops waiting. */
+  askPlace(chosen = null) {
+    byId("map").classList.toggle("choosing", Boolean(chosen));
+    this.#onPlace =
+      chosen &&
+      ((place) => {
+        this.askPlace();
+        chosen(place);
+      });
+  }
+
+  get isAsking() {
+    return Boolean(this.#onPlace);
+  }
+
+  #resize() {
+    if (!byId("map").clientWidth) return;
+    this.#map.invalidateSize({ animate: false });
+    if (this.#fitted || !this.#bounds) return;
+    this.#map.fitBounds(this.#bounds, { padding: [36, 36], maxZoom: CLOSEST_FIT, animate: false });
+    this.#fitted = true;
+  }
+
+  #offerTiles() {
+    const tiles = L.tileLayer(TILES, { attribution: CREDIT, maxNativeZoom: 19, maxZoom: 20 });
+    tiles.on("tileerror", () => toast("The base map needs the internet. Everything else works without it."));
+    byId("base-map").addEventListener("change", ({ target }) =>
+      target.checked ? tiles.addTo(this.#map) : tiles.remove(),
+    );
+  }
+}

@@ -1,0 +1,242 @@
+// The main view: the queue, with the map and the bamboo plot following its cursor.
+
+import { byId, el, fill, toast } from "/common/dom.js";
+import { commandButtons } from "../core/commands.js";
+import { UNDO, save } from "../core/edits.js";
+import { cropUrl, emit, latestOnly, on, previewUrl, read, speciesInfo, state } from "../core/state.js";
+import { Tiles } from "../core/tiles.js";
+import { emptyState, picture, prefetch } from "../core/widgets.js";
+import { Bamboo } from "./bamboo.js";
+import { standFacts, standHeading, standTile } from "./cards.js";
+import { Filters } from "./filters.js";
+import { RouteMap } from "./map.js";
+import { Queue } from "./queue.js";
+import { Threshold } from "./threshold.js";
+import { verdictCommands } from "./verdicts.js";
+
+const PREVIEWS_AHEAD = 3;
+
+export class StandsView {
+  #queue = new Queue({ listed: (resort) => this.#list(resort), carded: (ids) => this.#redraw(ids) });
+  #filters = new Filters(this.#queue, () => this.#reload(true));
+  #threshold = new Threshold(() => this.#bamboo.draw());
+  #map = new RouteMap((id) => this.goTo(id));
+  #marks = new Map();
+  #thresholds = "";
+  #shown = null;
+  #bamboo;
+  #frames;
+  #commands;
+
+  #tiles = new Tiles(byId("queue"), byId("queue-pager"), {
+    tile: (id) => this.#queue.card(id) && standTile(this.#queue.card(id)),
+    empty: () => this.#emptyState(),
+    moved: () => this.#moved(),
+    open: () => this.#open(),
+  });
+
+  /** `frames` is the frame view. */
+  constructor(frames) {
+    this.#frames = frames;
+    this.#bamboo = new Bamboo(byId("bamboo"), {
+      threshold: (species) => this.#threshold.of(species),
+      hovered: (place) => this.#map.showPointer(place),
+      picked: (id) => this.goTo(id),
+      opened: (ref, species) => frames.open(ref, species),
+    });
+    this.#commands = this.#makeCommands();
+    fill(byId("queue-actions"), commandButtons(this.#commands));
+    on("stands", (stands) => this.#takeIn(stands));
+    on("undone", ({ stands: [stand] }) => stand && this.#moveTo(stand.id));
+  }
+
+  commands() {
+    const cancel = { key: "Escape", label: "Stop moving the stand", run: () => this.#map.askPlace() };
+    return this.#map.isAsking ? [cancel, ...this.#commands] : this.#commands;
+  }
+
+  /** The queue comes first, since the rest takes longer on a long survey. */
+  async load() {
+    const thresholds = JSON.stringify(
+      state.overview.species.map(({ threshold }) => threshold).filter(Boolean),
+    );
+    const resort = thresholds !== this.#thresholds;
+    this.#thresholds = thresholds;
+    this.#filters.drawMenus();
+    await this.#reload(resort);
+    this.#threshold.draw();
+    await Promise.all([this.#bamboo.load(), this.#map.loadRoute()]);
+  }
+
+  /** Puts the cursor on a stand, widening the filters if they hide it. */
+  async goTo(id) {
+    if (this.#moveTo(id)) return;
+    if (!this.#queue.has(id)) this.#filters.clear();
+    this.#queue.status = "all";
+    await this.#reload(true);
+    this.#moveTo(id);
+  }
+
+  #moveTo(id) {
+    const index = this.#tiles.ids.indexOf(id);
+    if (index >= 0) this.#tiles.moveTo(index);
+    return index >= 0;
+  }
+
+  async #reload(resort) {
+    await this.#queue.load(resort);
+    await this.#queue.loadCards(this.#tiles.page());
+    await Promise.allSettled([...byId("queue").querySelectorAll("img")].map((image) => image.decode()));
+    await this.#loadMarks();
+  }
+
+  #loadMarks = latestOnly(
+    () => read("marks", this.#queue.filters),
+    (marks) => {
+      const status = (mark) => this.#queue.statusOf(mark.id) ?? mark.status;
+      this.#marks = new Map(marks.map((mark) => [mark.id, { ...mark, status: status(mark) }]));
+      this.#map.setStands(this.#marks);
+      this.#bamboo.setStands(this.#marks);
+    },
+  );
+
+  /** Unless asked to, it leaves the pages so far as they are, so that nothing shifts under the keys. */
+  #list(resort) {
+    const tiles = this.#tiles;
+    const soFar = tiles.ids.slice(0, tiles.ids.indexOf(tiles.page().at(-1)) + 1);
+    if (resort) tiles.ids = [];
+    tiles.setIds(this.#queue.list(resort ? [] : soFar), resort ? 0 : tiles.cursor);
+    this.#filters.drawCounts();
+  }
+
+  #takeIn(stands) {
+    this.#queue.update(stands);
+    for (const stand of stands.filter(({ id }) => this.#marks.has(id))) {
+      this.#marks.get(stand.id).status = stand.status;
+      this.#map.restyle(stand);
+      this.#bamboo.restyle(stand.id);
+    }
+  }
+
+  #redraw(ids) {
+    this.#tiles.draw(ids);
+    this.#filters.drawCounts();
+    this.#showCurrent();
+  }
+
+  async #moved() {
+    const tiles = this.#tiles;
+    this.#showCurrent();
+    await this.#queue.loadCards([...tiles.page(), ...tiles.page(1)]);
+    const covers = (ids) =>
+      ids
+        .map(this.#queue.card)
+        .filter(Boolean)
+        .map(({ cover }) => cover);
+    const coming = covers(tiles.ids.slice(tiles.cursor + 1, tiles.cursor + 1 + PREVIEWS_AHEAD));
+    prefetch([...coming.map(previewUrl), ...covers(tiles.page(1)).map(cropUrl)]);
+  }
+
+  #showCurrent() {
+    const stand = this.#queue.card(this.#tiles.current);
+    if (stand === this.#shown) return;
+    this.#shown = stand;
+    const whole =
+      stand &&
+      el(
+        "div",
+        { class: "whole", onclick: () => this.#open() },
+        picture(previewUrl(stand.cover), "The whole frame"),
+      );
+    fill(
+      byId("detail"),
+      stand && [standHeading(stand), el("div", { class: "beside" }, whole, standFacts(stand))],
+    );
+    this.#map.showCurrent(stand?.place);
+    this.#bamboo.showCurrent(stand?.id);
+    emit("cursor", stand);
+  }
+
+  #open() {
+    if (!this.#shown) return;
+    const step = (by) => this.#tiles.moveTo(this.#tiles.cursor + by);
+    this.#frames.follow(this.#shown, { step, decided: () => this.#advance() });
+  }
+
+  #advance() {
+    const reviewing = this.#queue.status === "unreviewed";
+    this.#tiles.advance((id) => !reviewing || this.#queue.statusOf(id) === "unreviewed");
+    if (reviewing && this.#queue.counts.unreviewed === 0)
+      toast("No stand is left to review. Next: the audit.");
+  }
+
+  #targets = () => this.#tiles.targets.map(this.#queue.card).filter(Boolean);
+
+  #makeCommands() {
+    const verdicts = verdictCommands({
+      stands: this.#targets,
+      none: "There is no stand under the cursor.",
+      shown: () => [],
+      decided: () => this.#advance(),
+    });
+    const findAlike = () =>
+      emit(
+        "examples",
+        this.#targets().map(({ cover, species }) => ({ ...cover, species })),
+      );
+    return [
+      ...verdicts,
+      { key: "Enter", label: "Open the frame", button: "Open", run: () => this.#open() },
+      { key: "m", label: "Merge the selected stands", button: "Merge", run: () => this.#merge() },
+      { key: "p", label: "Move the stand to a place on the map", button: "Move", run: () => this.#move() },
+      UNDO,
+      { key: "l", label: "Find more like these", run: findAlike },
+      ...this.#tiles.commands(),
+      ...this.#filters.commands,
+      ...this.#threshold.commands,
+    ];
+  }
+
+  async #merge() {
+    const edit = await save("merge", { ids: this.#tiles.targets }, "merged stands");
+    if (!edit) return;
+    this.#tiles.selected.clear();
+    this.#moveTo(edit.stands[0].id);
+  }
+
+  #move() {
+    const id = this.#tiles.current;
+    if (!id) return;
+    toast("Click the stand's true place on the map, or press Esc.");
+    this.#map.askPlace(({ lat, lng }) => save("move", { id, lat, lon: lng }, "moved a stand"));
+  }
+
+  #emptyState() {
+    const { surveys } = state.overview;
+    const { species } = this.#queue.filters;
+    if (this.#queue.counts.all) {
+      if (this.#queue.status !== "unreviewed") return emptyState("No stand has this verdict");
+      return emptyState("Every stand is reviewed", "Next, the audit measures what the model missed.");
+    }
+    if (species && !speciesInfo(species)?.assessed) {
+      return emptyState(
+        `${species} is not assessed`,
+        "The model does not know it, so it may still be there.",
+      );
+    }
+    if (Object.values(this.#queue.filters).some(Boolean)) return emptyState("No stand passes these filters");
+    if (surveys.every(({ frames }) => !frames)) {
+      return emptyState("No frames yet", "Stands appear here as frames are captured and scored.");
+    }
+    if (surveys.some(({ unscored }) => unscored)) {
+      return emptyState(
+        "Frames are waiting to be scored",
+        "Run edge survey score on the folder. Stands appear here as it works.",
+      );
+    }
+    return emptyState(
+      "Nothing is flagged",
+      "That is not proof of absence. Try a lower threshold, and run the audit.",
+    );
+  }
+}
