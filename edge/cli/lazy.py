@@ -24,6 +24,7 @@ EXTRAS = {
         "openpyxl",
         "tifffile",
         "httpx",
+        "huggingface_hub",
         "yaml",
     ),
     "cluster": ("dask", "distributed"),
