@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import torch
@@ -26,8 +26,12 @@ SMALL = "small"
 """Five convolutions, as AlexNet has, trained from nothing."""
 SMALL_LAYERS = ((16, 2), (32, 2), (64, 2), (64, 1), (64, 1))  # channels and stride
 BATCH = 16
+LEARNING_RATE = 4e-3
+PRETRAINED_RATE = 0.03  # a published backbone's share of it
 LABEL_SMOOTHING = 0.1
 LARGEST_ZOOM = 1.2
+DEFAULT_PENALTY = Penalty(weight=0.3)
+"""Lighter than a patch model's, whose penalty is a mean over cells that mostly do not change."""
 IMAGENET_MEAN, IMAGENET_DEVIATION = 114.0, 57.6
 
 
@@ -70,6 +74,10 @@ class Classifier(nn.Module):
         with torch.no_grad():
             width = self.eval().features(torch.zeros(1, 3, card.size, card.size)).shape[1]
         self.linear = nn.Linear(width, len(card.classes))
+
+    def train(self, mode: bool = True) -> Self:
+        """A published backbone keeps its normalisation statistics: batches this small would spoil them."""
+        return super().train(mode and self.card.backbone == SMALL)
 
     def features(self, pictures: Tensor) -> Tensor:
         settings = getattr(self.backbone, "pretrained_cfg", {})
@@ -134,8 +142,12 @@ def fit_classifier(
 
         return penalty.loss(forward, pictures, useless) if penalty else forward(pictures)[0]
 
-    learning_rate = 5e-3 if recipe.backbone == SMALL else 1e-3
-    train(network, step_loss, Schedule(recipe.steps, learning_rate, seed=recipe.seed), progress)
+    def rate_of(name: str) -> float:
+        return PRETRAINED_RATE if name.startswith("backbone") and recipe.backbone != SMALL else 1.0
+
+    train(
+        network, step_loss, Schedule(recipe.steps, LEARNING_RATE, seed=recipe.seed), progress, None, rate_of
+    )
     return network
 
 

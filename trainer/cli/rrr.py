@@ -8,7 +8,7 @@ import typer
 
 from edge.cli.progress import progress_bars
 from edge.errors import UserError
-from trainer.classifier import SMALL, Recipe
+from trainer.classifier import DEFAULT_PENALTY, SMALL, Recipe
 from trainer.cli.sets import warn_and_describe
 from trainer.data.labels import LabelledSet
 from trainer.data.sets import read_classes
@@ -31,8 +31,8 @@ def rrr(
     backbone: Annotated[str, typer.Option(help=f"Any timm model, or '{SMALL}'.")] = Recipe.backbone,
     size: Annotated[int, typer.Option(min=32, max=1024, help="A picture's side, in pixels.")] = Recipe.size,
     steps: Annotated[int, typer.Option(min=1, help="Training steps of each network.")] = Recipe.steps,
-    weight: Annotated[float, typer.Option(min=0, help="The penalty's weight.")] = Penalty.weight,
-    form: Annotated[Form, typer.Option(help="The penalty's form.")] = Penalty.form,
+    weight: Annotated[float, typer.Option(min=0, help="The penalty's weight.")] = DEFAULT_PENALTY.weight,
+    form: Annotated[Form, typer.Option(help="The penalty's form.")] = DEFAULT_PENALTY.form,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:

@@ -1,4 +1,8 @@
-"""The right-for-the-right-reasons loss."""
+"""The right-for-the-right-reasons loss: a penalty on the input gradient at useless pixels.
+
+The gradient is taken as a difference between two passes over pictures that differ in those pixels alone.
+Differentiating the backward pass instead costs 6.6 plain steps on depthwise convolutions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,70 +15,85 @@ from torch.nn import functional
 Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Takes float pictures [N,3,H,W]; gives the plain loss and the evidence (log-odds, [N,...])."""
 
+NUDGE = 0.01
+"""The short step of a gradient, for each useless pixel, in standard deviations of the pictures."""
+DONORS = 4
+LARGEST_OBJECT_SHARE = 0.5
+CERTAIN = 4.0
+"""Log-odds count for ever less beyond this: two clear backgrounds need not be equally clear."""
+
 
 class Form(StrEnum):
     SQUARED = "squared"
+    """The masked gradient, integrated from the useless pixels to others in their place, and squared."""
     LOCAL = "local"
+    """The masked gradient at the picture itself, squared, as Ross et al. have it."""
     SIGNED = "signed"
+    """The sum of the masked gradient of log(Y + 1), as the paper prints it."""
 
 
 @dataclass(frozen=True)
 class Penalty:
     weight: float = 2.0
     form: Form = Form.SQUARED
-    step: float = 0.01
-    plain_on: str = "both"
-    margin: int = 1
-    donors: int = 4
-    shift: bool = True
-    cap: float = 1.0
-    back: str = "self"
-    squash: float = 4.0
 
     def loss(self, forward: Forward, pictures: Tensor, useless: Tensor) -> Tensor:
         """The plain loss plus the penalty. `useless` is [N,H,W], non-zero where masked."""
-        if not useless.any():
+        if not (self.weight and useless.any()):
             return forward(pictures)[0]
         mask = (useless != 0).unsqueeze(1).to(pictures.dtype)
-        pictures = pictures.detach()
-        start = self._swapped(pictures, mask) if self.form is Form.SQUARED else pictures
-        masked = mask.flatten(1).any(dim=1)
-        length = self.step * pictures.std() * (3 * mask.sum() / masked.sum()).sqrt()
-        if self.form is Form.SIGNED:
-            plain, evidence = forward(pictures)
-            moved = forward(pictures + self.step * pictures.std() * mask)[1]
-            change = (moved.sigmoid().log1p() - evidence.sigmoid().log1p()) / self.step
-            return plain + self.weight * balance(change[masked].mean(), plain, self.cap)
-        if self.weight == 0:
-            return forward(start)[0]
-        start = start.detach().requires_grad_(self.step > 0)
-        plain, evidence = forward(start)
-        end = pictures
-        if self.step:
-            (gradient,) = torch.autograd.grad(plain, start, retain_graph=True)
-            direction = functional.normalize((gradient * mask).flatten(1), eps=1e-30).view_as(pictures)
-            end = pictures + length * direction
-        other, moved = forward(end)
-        plain = {"swapped": plain, "own": other, "both": (plain + other) / 2}[self.plain_on]
-        change = self.squash * ((moved / self.squash).tanh() - (evidence / self.squash).tanh())
-        return plain + self.weight * balance(change[masked].square().mean(), plain, self.cap)
-
-    def _swapped(self, pictures: Tensor, mask: Tensor) -> Tensor:
-        fill = (
-            pictures.roll([side // 3 for side in mask.shape[2:]], (2, 3)) if self.back == "self" else pictures
-        )
-        for donor in range(self.donors):
-            shifts = [donor + 1, *(int(torch.randint(side, ())) * self.shift for side in mask.shape[2:])]
-            given, spare = (each.roll(shifts, (0, 2, 3)) for each in (pictures, mask))
-            fill = torch.where(spare > 0, given, fill) if donor or self.back != "any" else given
-        if self.margin:
-            side = 2 * self.margin + 1
-            grown = functional.max_pool2d(mask, side, 1, self.margin)
-            mask = torch.maximum(mask, functional.avg_pool2d(grown, side, 1, self.margin))
-        return torch.lerp(pictures, fill, mask)
+        plain, reasons = _TERMS[self.form](forward, pictures.detach(), mask)
+        return plain + self.weight * balance(reasons[mask.flatten(1).any(dim=1)].mean(), plain)
 
 
-def balance(reasons: Tensor, plain: Tensor, cap: float) -> Tensor:
-    """Scales `reasons` by the power of ten that brings it to between 1 and 10 times `plain`."""
+def balance(reasons: Tensor, plain: Tensor) -> Tensor:
+    """The paper's Balance, which scales `reasons` by a power of ten to the order of `plain`.
+
+    It never scales up. A fresh network's penalty is tiny, and magnified it makes every output constant.
+    """
     factor = 10 ** (plain / reasons.abs()).detach().log10().ceil()
-    return factor.nan_to_num(nan=0.0).clamp(max=cap) * reasons
+    return factor.nan_to_num(nan=0.0).clamp(max=1) * reasons
+
+
+def swap_useless(pictures: Tensor, mask: Tensor) -> Tensor:
+    """The pictures with other pixels under their masks [N,1,H,W].
+
+    A large mask is a background, and takes the useless pixels of other pictures in the batch. A small one
+    is an object that those might hold too, so it is covered with another part of its own picture.
+    """
+    background = pictures
+    for donor in range(1, min(DONORS + 1, len(pictures))):
+        background = torch.where(mask.roll(donor, 0) > 0, pictures.roll(donor, 0), background)
+    shifts = [int(torch.randint(side // 4, side - side // 4, ())) for side in mask.shape[2:]]
+    share = mask.mean(dim=(1, 2, 3), keepdim=True)
+    is_object = share < LARGEST_OBJECT_SHARE * torch.rand_like(share)
+    fill = torch.where(is_object, pictures.roll(shifts, (2, 3)), background)
+    # Resizing and blur smear a mark a little past its mask, so the fill fades out over two more pixels.
+    opacity = functional.avg_pool2d(functional.max_pool2d(mask, 3, 1, 1), 3, 1, 1, count_include_pad=False)
+    return torch.lerp(pictures, fill, opacity)
+
+
+def _squared(forward: Forward, pictures: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    plain, evidence = forward(pictures)
+    swapped_plain, swapped = forward(swap_useless(pictures, mask))
+    change = CERTAIN * ((swapped / CERTAIN).tanh() - (evidence / CERTAIN).tanh())
+    return (plain + swapped_plain) / 2, change.square()
+
+
+def _local(forward: Forward, pictures: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """The slope along the masked gradient is that gradient's length."""
+    length = NUDGE * pictures.std() * (3 * mask.sum() / len(mask)).sqrt()
+    plain, evidence = forward(pictures.requires_grad_())
+    (gradient,) = torch.autograd.grad(evidence.sum(), pictures, retain_graph=True)
+    steepest = functional.normalize((gradient * mask).flatten(1)).view_as(pictures)
+    return plain, (forward(pictures.detach() + length * steepest)[1] - evidence).square()
+
+
+def _signed(forward: Forward, pictures: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """The slope along the mask is the sum of the masked gradient. Y is the evidence as a probability."""
+    plain, evidence = forward(pictures)
+    nudged = forward(pictures + NUDGE * pictures.std() * mask)[1]
+    return plain, (nudged.sigmoid().log1p() - evidence.sigmoid().log1p()) / NUDGE
+
+
+_TERMS = {Form.SQUARED: _squared, Form.LOCAL: _local, Form.SIGNED: _signed}
