@@ -1,6 +1,5 @@
 """`trainer patches fit`"""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +7,9 @@ from typing import Annotated
 import typer
 
 from edge.cli.progress import progress_bars
-from edge.errors import UserError
 from edge.modelfile import shipped_model
-from edge.rates import Rate
-from edge.scoring.card import PatchCard
 from edge.scoring.model import DEFAULT_MODEL
+from trainer.cli.cards import parse_size, print_card
 from trainer.cli.sets import DataArgument, SpeciesOption, SynonymOption, read_and_describe
 from trainer.explain.masks import SOURCES_HELP
 from trainer.explain.penalty import Form, Penalty
@@ -26,7 +23,6 @@ from trainer.training import choose_device
 
 DEFAULTS = Recipe()
 PENALTY = Penalty()
-PATCH_SIDES = range(16, 1025, 4)
 
 
 def fit(
@@ -62,7 +58,7 @@ def fit(
         DEFAULTS,
         backbone=backbone,
         pretrained=pretrained,
-        patch_size=_parse_size(patch_size) if patch_size else None,
+        patch_size=parse_size(patch_size) if patch_size else None,
         half_detail=half_detail,
         steps=steps,
         seed=seed,
@@ -75,27 +71,6 @@ def fit(
     job = Job(sets, out, recipe, choose_device(device), start, reasons, stage or ())
     with progress_bars() as progress:
         card = fit_model(job, progress)
-    _print_card(card)
+    print_card(card)
     print(f"Wrote {out}, and {weights_path(out)} for further tuning.")
     print(f"Test it on another survey: trainer patches evaluate {out} DATA")
-
-
-def _parse_size(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,5})\s*[x×]\s*(\d{1,5})", text.strip(), re.IGNORECASE)
-    if not match or any(int(side) not in PATCH_SIDES for side in match.groups()):
-        raise UserError(
-            f"--patch-size {text!r} is not a size such as 368x248. "
-            f"Each side must be a multiple of 4, from {PATCH_SIDES[0]} to {PATCH_SIDES[-1]}."
-        )
-    return int(match[1]), int(match[2])
-
-
-def _print_card(card: PatchCard) -> None:
-    print(f"{card.summary} Patches of {card.patch_width}x{card.patch_height}.")
-    for species in card.species:
-        print(f"{species.name}: frame rule {species.rule.name}, threshold {species.threshold:.3f}")
-    for result in card.results:
-        counted = result.hits is not None and result.total is not None
-        print(f"{result.name}: {Rate(result.hits or 0, result.total or 0) if counted else result.value}")
-    for limit in card.limits:
-        print(f"Note: {limit}")

@@ -14,7 +14,6 @@ from trainer.patches.recipe import Recipe
 
 VEGETATION_WEIGHT = 0.3
 _WINDOWS = 2
-_WINDOW_SHIFT = 1.5  # a window whose plant covers just enough of it has even odds
 
 
 def label_loss(maps: Maps, labels: Tensor, recipe: Recipe) -> Tensor:
@@ -49,7 +48,7 @@ def _patch_loss(logits: Tensor, plant: Tensor, clear: Tensor) -> Tensor:
     """Judge patch-sized windows as scoring does, so that a few hot cells count as a false alarm."""
     windows = partial(functional.adaptive_avg_pool2d, output_size=_WINDOWS)
     holding, empty = windows(plant) >= POSITIVE_PATCH_COVER, windows(clear) > 0.999
-    return _cell_loss(pooled_logit(logits, windows) + _WINDOW_SHIFT, holding.float(), empty.float())
+    return _cell_loss(pooled_logit(logits, windows), holding.float(), empty.float())
 
 
 def _vegetation_loss(logits: Tensor, classes: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ CELL = 16
 """The side of a feature-map cell, in the pixels that the backbone sees."""
 NECK_WIDTH = 128
 EMBEDDING_WIDTH_PER_LEVEL = 32
+POOL_POWER = 4
 PRIOR_LOGIT = -2.0
 WEIGHTS_FORMAT = "1"
 
@@ -152,11 +153,11 @@ def _finest_and_last(reductions: list[int]) -> list[int]:
 
 
 def pooled_logit(cell_logits: Tensor, mean: Callable[[Tensor], Tensor]) -> Tensor:
-    """A patch's logit is that of the root mean square of its cells' probabilities.
+    """A patch's logit is that of a power mean of its cells' probabilities.
 
     A plain mean lets many doubtful cells outvote one small plant, and a maximum is one cell's whim.
     """
-    probability = mean(cell_logits.sigmoid() ** 2).clamp(1e-12, 1 - 1e-6).sqrt()
+    probability = mean(cell_logits.sigmoid() ** POOL_POWER).clamp(1e-24, 1 - 1e-5) ** (1 / POOL_POWER)
     return probability.log() - (1 - probability).log()
 
 

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from edge.errors import UserError
+
+PATCH_SIDES = range(16, 1025, 4)
 DEFAULT_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
@@ -35,13 +38,13 @@ class Recipe:
     vegetation: bool = True
     teacher: str | None = None
 
-    steps: int = 1000
+    steps: int = 800
     batch: int = 16
     crop: int = 224
     learning_rate: float = 2e-3
     backbone_rate: float = 0.25
     """The backbone's share of the learning rate."""
-    frozen_share: float = 0.01
+    frozen_share: float = 0.26
     """The share of the backbone's weights, from the input on, that stay as they are."""
     frozen_statistics: bool = False
     positive_share: float = 0.5
@@ -56,3 +59,9 @@ class Recipe:
     seed: int = 0
     recall: float = 0.9
     validation_share: float = 0.25
+
+    def __post_init__(self) -> None:
+        if self.patch_size and any(side not in PATCH_SIDES for side in self.patch_size):
+            raise UserError(
+                f"Give --patch-size sides that are multiples of 4, from {PATCH_SIDES[0]} to {PATCH_SIDES[-1]}."
+            )
