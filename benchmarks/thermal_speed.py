@@ -91,9 +91,8 @@ def time_prediction(wheat: Path, model: Path, folder: Path) -> None:
     for interleave in ("bsq", "bip", "bil"):
         header = save_frame(wheat, folder / "frame.hdr", interleave)
         theirs_s, ours_s = seconds(partial(whole, header)), seconds(partial(ours, header))
-        print(
-            f"512x512x204 {interleave}: {ours_s * 1e3:.0f} ms against {theirs_s * 1e3:.0f}, {theirs_s / ours_s:.1f}x"
-        )
+        times = f"{ours_s * 1e3:.0f} ms against {theirs_s * 1e3:.0f}"
+        print(f"512x512x204 {interleave}: {times}, {theirs_s / ours_s:.1f}x")
     whole_s = seconds(command("edge", "stress", header, "--model", model, "--out", folder / "out"), 3)
     print(f"edge stress on it, with Python's start and the maps: {whole_s:.2f} s")
 

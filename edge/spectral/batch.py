@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from edge.errors import UserError
-from edge.files import replacing, write_durably
-from edge.pictures import encode
+from edge.files import replacing
 from edge.progress import Progress, silent
 from edge.spectral.cube import Cube
-from edge.spectral.drawing import temperature_map
+from edge.spectral.maps import write_maps
 from edge.spectral.mask import Plane
 from edge.spectral.model import Reading, ThermalModel
 from edge.spectral.names import map_names
@@ -68,7 +66,7 @@ class Batch:
         cube = open_cube(path, self.companions)
         plants = self.plants or [Plant(name, cube.box)]
         celsius, readings, errors = self._measure(cube, path, plants)
-        self._write_maps(celsius, name)
+        write_maps(celsius, self.out, name, self.model.card.simulated)
         controls = [*(shared or ()), *(readings[one] for one in readings if one.is_control)]
         results = []
         for plant in plants:
@@ -99,13 +97,6 @@ class Batch:
         if not readings:
             raise errors[plants[0]]
         return celsius, readings, errors
-
-    def _write_maps(self, celsius: Plane, name: str) -> None:
-        caption = "Predicted leaf temperature, degrees C"
-        caption += " (model fitted on SIMULATED plants)" if self.model.card.simulated else ""
-        with replacing(self.out / f"{name}.tif") as partial:
-            Image.fromarray(celsius).save(partial, description=caption)
-        write_durably(self.out / f"{name}.png", encode(temperature_map(celsius, caption), ".png"))
 
     def write_table(self, results: Sequence[Result]) -> None:
         rows = [[*_cells(result), int(self.model.card.simulated)] for result in results]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +14,8 @@ from edge.spectral.wavelengths import BandMatch, Nanometres, match_bands, spell
 
 Planes = NDArray[np.float32]  # bands x rows x columns
 
-STRIP_VALUES = 1_000_000
+LARGEST_READING = 1e10  # above it lie infinity and marks for "no data", such as -3.4e38
+STRIP_VALUES = 3_000_000
 STRIP_FILE_VALUES = 16_000_000
 
 
@@ -109,7 +111,7 @@ class Cube:
         rows, columns = self.box.slices
         stored = self.stored.values()[rows, columns][top:bottom].transpose(2, 0, 1)[bands]
         planes = np.ascontiguousarray(stored, dtype=np.float32)
-        planes[np.isinf(planes)] = np.nan
+        planes[np.abs(planes) > LARGEST_READING] = np.nan
         if self.stored.ignore_value is not None:
             planes[stored == self.stored.ignore_value] = np.nan
         planes -= self.calibration.dark[columns].T[bands, None]
@@ -121,21 +123,16 @@ def box_mean(planes: Planes, size: int) -> Planes:
     """The mean of each size x size window, edges replicated and missing readings left out."""
     if size == 1:
         return planes
-    known = ~np.isnan(planes)
-    if known.all():
-        return _box_sum(planes, size) / np.float32(size * size)
-    with np.errstate(invalid="ignore"):
-        return _box_sum(np.nan_to_num(planes), size) / _box_sum(known.astype(np.float32), size)
+    missing = np.isnan(planes)
+    if not missing.any():
+        return _blur(planes, size)
+    known_share = _blur((~missing).astype(np.float32), size)
+    known_share[known_share == 0] = np.nan
+    return _blur(np.nan_to_num(planes), size) / known_share
 
 
-def _box_sum(planes: Planes, size: int) -> Planes:
-    _, rows, columns = planes.shape
-    reach = (size // 2, size // 2)
-    padded = np.pad(planes, ((0, 0), reach, reach), mode="edge")
-    down = padded[:, :rows].copy()
-    for shift in range(1, size):
-        down += padded[:, shift : shift + rows]
-    total = down[:, :, :columns].copy()
-    for shift in range(1, size):
-        total += down[:, :, shift : shift + columns]
-    return total
+def _blur(planes: Planes, size: int) -> Planes:
+    blurred = np.empty_like(planes)
+    for plane, into in zip(planes, blurred, strict=True):
+        cv2.blur(plane, (size, size), into, borderType=cv2.BORDER_REPLICATE)
+    return blurred

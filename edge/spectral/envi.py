@@ -1,5 +1,6 @@
 """ENVI cubes: a text header beside a file of bare values."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,9 +68,13 @@ def open_envi(path: Path) -> StoredCube:
         reflectance_scale=header.reflectance_scale,
         ignore_value=header.ignore_value,
         exposure_ms=header.exposure_ms,
-        taken_on=header.taken_on,
+        taken_on=header.taken_on and without_time(header.taken_on),
         notes=(assumed,) if header.byte_order is None else (),
     )
+
+
+def without_time(date: str) -> str:
+    return re.sub(r"[ T]\d{1,2}:\d\d.*", "", date)
 
 
 def _read_header(path: Path) -> Header:

@@ -51,13 +51,17 @@ def read_wavelengths(path: Path) -> Nanometres:
     rows = list(dropwhile(lambda cells: not cells[0][:1].isdigit(), (cells for _, cells in read_lines(path))))
     if len(rows) > 1:
         numbered = [cells[0] for cells in rows[:3]] in (["0", "1", "2"], ["1", "2", "3"])
-        # A lone column has no separator, so a comma in it is a decimal mark.
-        rows = [[",".join(filter(None, cells[numbered:]))] for cells in rows]
+        rows = [[_first_number(cells[numbered:])] for cells in rows]
     try:
         values = [parse_number(word) for cells in rows for cell in cells for word in cell.split()]
     except ValueError as error:
         raise UserError(f"{path} must hold one row or one column of wavelengths ({error}).") from error
     return to_nanometres(values, str(path))
+
+
+def _first_number(cells: list[str]) -> str:
+    """A lone column has no separator, so a comma between digits is its decimal mark."""
+    return ",".join(cells) if len(cells) == 2 and "".join(cells).isdigit() else "".join(cells[:1])
 
 
 def _wavelengths_beside(path: Path) -> Path:

@@ -57,8 +57,9 @@ def fit(
 
     Settings saved by `trainer thermal explore` apply unless an option is given.
     """
-    if out.suffix.lower() != ".onnx":
-        raise UserError(f"--out is {out}. Give a name that ends in .onnx.")
+    for path, suffix in ((out, ".onnx"), (report, ".html")):
+        if path and path.suffix.lower() != suffix:
+            raise UserError(f"{path} is not written. Give a name that ends in {suffix}.")
     entries = read_manifest(manifest)
     settings = _settings(manifest, threshold=threshold, band_nm=band, above_c=above, below_c=below)
     indices = tuple(dict.fromkeys(name.lower() for name in index or ()))

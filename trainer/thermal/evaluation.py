@@ -1,6 +1,7 @@
 """Held-out error by plant, by region and by day, beside predictors that ignore the spectrum."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from trainer.thermal.samples import Dataset, Indices, Samples
 
 MOST_FOLDS = {"plant": 5, "region": 4, "day": 10}
 STUDENT_95 = {np.inf: 1.96, 20: 2.086, 10: 2.228, 7: 2.365, 5: 2.571, 4: 2.776, 3: 3.182, 2: 4.303, 1: 12.706}
-REVERSED_R = -0.1  # nearer to zero, a day with hardly any differences would count as reversed
+REVERSED_R = -0.1
 
 
 @dataclass(frozen=True)
@@ -71,15 +72,13 @@ def unseen_days(dataset: Dataset, by_day: HeldOut) -> UnseenDays:
     """A control cancels whatever a whole day is off by, so this measures what is left."""
     day = dataset.samples.day
     measured_c, model_c = (_centred(values, day) for values in (by_day.measured_c, by_day.model_c))
-    reversed_days = []
-    for number, name in enumerate(dataset.days):
-        measured, model = measured_c[day == number], model_c[day == number]
-        if np.mean(measured * model) < REVERSED_R * rms(measured) * rms(model):
-            reversed_days.append(name)
+    # Scaled by all days' spread, so that chance cannot reverse a day with hardly any differences.
+    agreement = _group_means(measured_c * model_c, day, len(dataset.days))
+    is_reversed = agreement < REVERSED_R * rms(measured_c) * rms(model_c)
     return UnseenDays(
         error_c=rms(model_c - measured_c),
         spread_c=rms(measured_c),
-        reversed_days=tuple(reversed_days),
+        reversed_days=tuple(compress(dataset.days, is_reversed)),
         plant_margin_c=_plant_margin_c(dataset.samples, by_day.model_c - by_day.measured_c),
     )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge.errors import UserError
 from edge.spectral.cube import Box
+from edge.spectral.envi import without_time
 from edge.spectral.opening import Companions, identity
 from edge.spectral.plants import BOX_COLUMNS, read_box, read_flag
 from edge.tables import Row, parse_number, read_table
@@ -46,7 +47,16 @@ def read_manifest(path: Path) -> list[Entry]:
                 f"{row.where} repeats the cube {row['cube']}, which would be tested on itself. Remove the "
                 "row, or give each pot in the cube its own x, y, width and height."
             )
+    _refuse_mixed_dates(path, [entry.day for entry in entries.values()])
     return list(entries.values())
+
+
+def _refuse_mixed_dates(path: Path, days: list[str]) -> None:
+    """A date is only a name here, so one day spelled two ways would be held out against itself."""
+    dates = (day for day in days if re.search(r"\d\W.*\d", day) and day_number(day) is None)
+    by_form = list({re.sub(r"\w+", "", day): day for day in dates}.values())
+    if len(by_form) > 1:
+        raise UserError(f"{path} spells dates in two ways, {by_form[0]} and {by_form[1]}. Keep to one.")
 
 
 def day_number(day: str) -> float | None:
@@ -68,7 +78,7 @@ def _entry(row: Row, folder: Path, spellings: dict[str, str]) -> Entry:
         empty = next(column for column in REQUIRED if not row[column])
         raise UserError(f"{row.where} has no {empty}. Each pair needs {', '.join(REQUIRED)}.")
     number = day_number(row["day"])
-    day = label(row["day"]) if number is None else f"{number:g}"
+    day = label(without_time(row["day"])) if number is None else f"{number:g}"
     return Entry(
         key=" | ".join([row["cube"], row["thermal"], row["plant"]]),
         cube=cube,

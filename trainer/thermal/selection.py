@@ -14,8 +14,10 @@ PAPER_NM = (682.0, 757.0, 769.0, 781.0, 820.0, 875.0, 884.0, 893.0)
 def forward_selection(train: Samples, count: int, smoothing: Smoothing) -> list[int]:
     """Add, `count` times, the band that most reduces the least-squares error."""
     open_bands = _candidates(train, count)
-    table = np.column_stack([train.smoothed(smoothing), train.celsius])
-    table -= table.mean(axis=0)
+    spectra = train.smoothed(smoothing)
+    table = np.empty((len(train), spectra.shape[1] + 1))
+    table[:, :-1], table[:, -1] = spectra, train.celsius
+    table -= np.ones(len(table)) @ table / len(table)
     # Each choice is swept out of the covariances, so no step goes back to the pixels.
     covariance = table.T @ table
     noise = 1e-10 * covariance.diagonal()[:-1]

@@ -139,6 +139,15 @@ def test_numbered_data_files_are_different_cubes(model, pot):
     assert list(table()) == ["scan.001", "scan.002"]
 
 
+def test_earlier_maps_are_replaced_but_a_measured_picture_is_not(model, pot, tmp_path):
+    for leaf_c in (21, 21.4):
+        edge("stress", pot("fern", leaf_c), "--model", model)
+    assert np.nanmean(tifffile.imread("stress/fern.tif")) == pytest.approx(21.4, abs=0.02)
+    tifffile.imwrite("fern.tif", np.full((4, 4), 19.0))
+    assert "not replaced" in edge("stress", "fern.hdr", "--model", model, "--out", ".", ok=False).stderr
+    assert tifffile.imread("fern.tif").mean() == 19
+
+
 def test_a_tray_gives_a_row_for_each_pot_and_holds_its_own_control(model, tmp_path):
     tray = write_envi(tmp_path / "tray.hdr", np.hstack([square_plant(c)[0] for c in (21, 21.3, 21)]))
     boxes = tmp_path / "boxes.csv"

@@ -58,11 +58,12 @@ def test_a_missing_byte_order_is_little_endian_and_is_noted(tmp_path):
     assert "little-endian" in cube.stored.notes[0]
 
 
-def test_the_ignore_value_is_no_reading(tmp_path):
+def test_the_ignore_value_and_the_largest_float_are_no_reading(tmp_path):
     values = VALUES.copy()
     values[1, 2] = -9999
+    values[3, 4] = -3.4e38
     read = read_all(open_cube(write_envi(tmp_path / "pot.hdr", values, data_ignore_value=-9999)))
-    np.testing.assert_array_equal(np.isnan(read), values == -9999)
+    np.testing.assert_array_equal(np.isnan(read), values < 0)
 
 
 @pytest.mark.parametrize(

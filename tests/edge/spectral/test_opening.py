@@ -90,7 +90,7 @@ def test_npy_takes_the_wavelengths_beside_it(tmp_path, order):
         "\ufeffnm\r\n440,5\r\n450,5\r\n460,5",
         "0.4405, 0.4505, 0.4605",
         "440,5;450,5;460,5",
-        "band,nm\n0,440.5\n1,450.5\n2,460.5",
+        "band,nm,fwhm\n0,440.5,7\n1,450.5,7\n2,460.5,7",
     ],
 )
 def test_a_wavelength_list_may_be_text(tmp_path, text):

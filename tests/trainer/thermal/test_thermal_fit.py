@@ -1,9 +1,11 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
-from support.commands import trainer
+from support.commands import edge, trainer
 from support.cubes import NM, fit_model, square_plant, write_envi, write_pairs
 
 from edge.modelfile import shipped_model
@@ -54,9 +56,22 @@ def test_the_card_holds_wavelengths_mask_range_and_errors(manifest):
     assert (card.lack_of_skill(), card.simulated) == (None, False)
 
 
-def test_the_shipped_model_is_what_the_simulated_experiment_gives(tmp_path):
-    trainer("thermal", "simulate", tmp_path)
-    card, shipped = card_of(tmp_path / "pairs.csv"), ThermalModel(shipped_model("thermal-simulated")).card
+def test_a_day_whose_correlation_changes_sign_is_named_on_the_card(tmp_path):
+    manifest = write_pairs(tmp_path, [(day, 21) for day in range(1, 6)], reversed_day=4)
+    assert card_of(manifest, "--bands", 1).unseen_days.reversed_days == ("4",)
+
+
+def test_the_manuals_commands_run_and_give_the_shipped_model(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs/stress.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    for line in manual.split("```sh\n")[1].split("```")[0].splitlines():
+        if not line.endswith("# long"):
+            program, *arguments = line.split()
+            result = {"edge": edge, "trainer": trainer}[program](*arguments)
+    assert "from the controls: stressed" in result.stdout
+    card, shipped = (
+        ThermalModel(path).card for path in (Path("leaf.onnx"), shipped_model("thermal-simulated"))
+    )
     assert card.simulated
     assert shipped.simulated
     assert [s.rmse_c for s in card.scores] == pytest.approx([s.rmse_c for s in shipped.scores], abs=0.005)
@@ -90,6 +105,15 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_model(manifest):
     assert card_of(manifest) == expected
 
 
+def test_pictures_of_one_date_are_one_day(manifest):
+    text = re.sub(r",(\d),pot(\d)", r",2026-05-0\1 10:3\2,pot\2", manifest.read_text())
+    manifest.write_text(text)
+    assert card_of(manifest).days == ("2026-05-01", "2026-05-02", "2026-05-03")
+    manifest.with_suffix(".onnx").unlink()
+    manifest.write_text(text.replace("2026-05-01", "1/5/2026", 1))
+    assert "dates in two ways" in refusal(manifest)
+
+
 def test_pots_that_share_a_frame_are_cropped_apart(tmp_path):
     cubes, temperatures = zip(*(square_plant(c, seed) for seed, c in enumerate((21, 21.3))), strict=True)
     write_envi(tmp_path / "tray.hdr", np.hstack(cubes))
@@ -116,6 +140,7 @@ def test_bands_that_one_cube_lacks_are_left_out(manifest, tmp_path):
         (["--threshold", 1], "is empty"),
         (["--threshold", 3], "less than or equal to 1"),
         (["--above", 0, "--below", 0], "a,b filter leaves an empty mask"),
+        (["--report", "pairs.csv"], "ends in .html"),
         (["--bands", 100], "Only 46 bands"),
         (["--bands", "some"], "Give a count"),
         (["--bands", "682,970"], "no band near 970 nm"),
