@@ -126,9 +126,7 @@ def by_likeness(found: LabelledSet, folder: Path) -> None:
     print(
         f"{found.species[0]}: base rate {base}; in the top {TOP}, over {TRIES} sets of {EXAMPLES} examples:"
     )
-    print(
-        f"  mean {np.mean(hits):.1f} positives, from {min(hits)} to {max(hits)}; {lifts.mean():.1f}x the base rate"
-    )
+    print(f"  {np.mean(hits):.1f} positives ({min(hits)} to {max(hits)}), {lifts.mean():.1f}x the base rate")
     print(f"  {(lifts >= 3).sum()} of {TRIES} sets reach 3x")
 
 

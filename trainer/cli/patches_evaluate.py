@@ -55,9 +55,7 @@ def evaluate(
 
 
 def _print_evaluation(evaluation: Evaluation) -> None:
-    print(
-        f"{evaluation.pictures} pictures in {evaluation.groups} groups. Brackets: count, 95% interval by group."
-    )
+    print(f"{evaluation.pictures} pictures in {evaluation.groups} groups. In brackets: 95% intervals.")
     if evaluation.simulated:
         print("SIMULATED scenes: these figures say nothing about real plants.")
     _print_model(evaluation)

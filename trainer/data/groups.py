@@ -61,7 +61,7 @@ def _numbering(path: Path) -> tuple[Path, int] | None:
 
 def _runs_of(numbers: list[int]) -> Iterator[list[int]]:
     gaps = np.diff(numbers)
-    breaks = np.flatnonzero(gaps > _GAP_OVER_USUAL * np.median(gaps)) + 1 if gaps.size else []
+    breaks = np.flatnonzero(gaps > _GAP_OVER_USUAL * np.median(gaps if gaps.size else 0)) + 1
     longest = max(min(_SHORTEST_CUT_RUN, len(numbers) // 4), len(numbers) // _FEWEST_RUNS, 1)
     for run in np.split(np.array(numbers), breaks):
         yield from _cut(run.tolist(), longest)

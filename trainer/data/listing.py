@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from edge.pictures import PICTURE_SUFFIXES
 
@@ -34,7 +35,7 @@ class Listing:
         """The picture that a label file means, though tools write paths from other machines."""
         written = PureWindowsPath(name.strip())
         stem = written.stem if written.suffix.lower() in PICTURE_SUFFIXES else written.name
-        candidates = self._by_stem.get(stem.casefold(), [])
+        candidates = self._by_stem.get(_plain(stem), [])
         if len(candidates) < 2:
             return candidates[0] if candidates else None
         closeness = {path: _closeness(path, written, label_file) for path in candidates}
@@ -45,7 +46,7 @@ class Listing:
     def _by_stem(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
         for path in self.pictures:
-            index[path.stem.casefold()].append(path)
+            index[_plain(path.stem)].append(path)
         return index
 
 
@@ -62,6 +63,11 @@ def list_set(root: Path) -> Listing:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
         files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
     return Listing(root, tuple(files))
+
+
+def _plain(name: str) -> str:
+    """macOS stores accents apart from their letters, and Windows ignores letter case."""
+    return normalize("NFC", name).casefold()
 
 
 def _closeness(picture: Path, written: PureWindowsPath, label_file: Path) -> tuple[int, ...]:

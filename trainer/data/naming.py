@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 from trainer.data.labels import ABSENT, NEGATIVE_CLASS, LabelledSet, SpeciesLabel
 
 _NEGATIVE_NAMES = re.compile(r"others?|negatives?|none|background|empty|(no|not|non) .+")
+_DOUBT = "unsure"
+_DOUBTFUL_NAMES = re.compile(r"|unsure|not sure|unknown|uncertain|unlabell?ed|ignore")
 
 
 def name_key(name: str) -> str:
     """What is left of a name without its letter case and its choice of word separator."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", normalize("NFKC", name)).strip(" .").casefold()
 
 
 def is_negative(name: str) -> bool:
@@ -19,17 +22,17 @@ def is_negative(name: str) -> bool:
 
 
 def with_synonyms(found: LabelledSet, synonyms: Mapping[str, str]) -> LabelledSet:
-    """Rename classes, joining those that then share a name. `other` stops being a species."""
+    """Rename classes, joining those that then share a name. `other` and `unsure` are no species."""
     wanted = {name_key(old): new for old, new in synonyms.items()}
     sources: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     for old in found.species:
-        new = wanted.get(name_key(old), old)
-        new = NEGATIVE_CLASS if is_negative(new) else new
+        new = _standard(wanted.get(name_key(old), old))
         sources.setdefault(spellings.setdefault(name_key(new), new), []).append(old)
-    others = sources.pop(NEGATIVE_CLASS, [])
+    others, doubts = sources.pop(NEGATIVE_CLASS, []), sources.pop(_DOUBT, [])
     pictures = tuple(
-        replace(picture, labels=_relabel(picture.labels, sources, others)) for picture in found.pictures
+        replace(picture, labels=_relabel(_doubted(picture.labels, doubts), sources, others))
+        for picture in found.pictures
     )
     now = {old: new for new, olds in sources.items() for old in olds}
     renamed = {own: now[name] for own, name in found.renamed.items() if name in now}
@@ -61,6 +64,22 @@ def free_of(found: LabelledSet, species: Iterable[str]) -> LabelledSet:
     labels = dict.fromkeys(species, ABSENT)
     pictures = tuple(replace(picture, labels=labels) for picture in found.pictures)
     return replace(found, species=tuple(labels), pictures=pictures)
+
+
+def incomplete(labels: Mapping[str, SpeciesLabel]) -> dict[str, SpeciesLabel]:
+    """The labels, with everything outside their plants unknown."""
+    return {name: replace(label, complete=False) for name, label in labels.items()}
+
+
+def _standard(name: str) -> str:
+    if _DOUBTFUL_NAMES.fullmatch(name_key(name)):
+        return _DOUBT
+    return NEGATIVE_CLASS if is_negative(name) else name.strip()
+
+
+def _doubted(labels: Mapping[str, SpeciesLabel], doubts: Sequence[str]) -> Mapping[str, SpeciesLabel]:
+    """A picture with a plant that its labeller could not name is not known to be free of any."""
+    return incomplete(labels) if any(name in labels and labels[name].present for name in doubts) else labels
 
 
 def _relabel(

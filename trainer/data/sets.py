@@ -13,9 +13,9 @@ from trainer.data.formats.table import read_csv, read_habitats
 from trainer.data.formats.voc import read_voc
 from trainer.data.formats.yolo import read_yolo
 from trainer.data.groups import numbered_before, runs
-from trainer.data.labels import FRAMES_BEFORE, LabelledPicture, LabelledSet, SpeciesLabel
+from trainer.data.labels import FRAMES_BEFORE, LabelledPicture, LabelledSet
 from trainer.data.listing import Listing, list_set
-from trainer.data.naming import as_species, free_of, name_key, with_synonyms
+from trainer.data.naming import as_species, free_of, incomplete, name_key, with_synonyms
 from trainer.data.settings import SetSettings, read_settings
 
 # Tried in order; a reader gives None for a folder that is not in its format.
@@ -113,8 +113,8 @@ def _read_files(root: Path, settings: SetSettings) -> LabelledSet:
     found = next(filter(None, (read(kept) for read in READERS)), None)
     if found is None:
         raise UserError(
-            f"{root} holds no labelled pictures. It needs pictures with COCO, YOLO, VOC or CSV "
-            "labels, images/ beside masks/, a folder per class, or a reviewed survey."
+            f"{root} holds no labelled pictures. It needs pictures with COCO, YOLO or VOC labels, "
+            "a CSV headed file,species, images/ beside masks/, a folder per class, or a reviewed survey."
         )
     name, paths = found.name, [picture.path for picture in found.pictures]
     groups, habitats = runs(paths), read_habitats(listing, paths)
@@ -122,7 +122,7 @@ def _read_files(root: Path, settings: SetSettings) -> LabelledSet:
     pictures = tuple(
         replace(
             picture,
-            labels=_unboxed_unknown(picture.labels) if settings.unboxed == "unknown" else picture.labels,
+            labels=incomplete(picture.labels) if settings.unboxed == "unknown" else picture.labels,
             group=(name / Path(groups[picture.path]).relative_to(root)).as_posix(),
             earlier=earlier.get(picture.path, ()),
             habitat=habitats.get(picture.path) or None,
@@ -140,7 +140,3 @@ def _without_test_part(listing: Listing) -> Listing:
         return listing
     files = (path for path, part in zip(listing.files, parts, strict=True) if part != "test")
     return Listing(listing.root, tuple(files))
-
-
-def _unboxed_unknown(labels: Mapping[str, SpeciesLabel]) -> dict[str, SpeciesLabel]:
-    return {name: replace(label, complete=False) for name, label in labels.items()}

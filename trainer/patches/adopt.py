@@ -48,7 +48,7 @@ def adopt(job: Adoption, out: Path, progress: Progress) -> PatchCard:
     raw = _probe(graph, pictures, job.classifier.size_wh)
     if raw.shape[1] != len(job.classes):
         raise UserError(
-            f"The classifier gives {raw.shape[1]} values for a patch, and --classes names {len(job.classes)}. "
+            f"The classifier gives {raw.shape[1]} values a patch, and --classes names {len(job.classes)}. "
             "Name each output in order; for a single output, name only the species."
         )
     add_logits(graph, raw, [job.classes.index(name) for name in card.species_names])

@@ -104,7 +104,7 @@ EXPORTS = {
         "Annotations/b.xml": voc(),
         "ImageSets/Main/default.txt": "a\nb",
         "SegmentationClass/a.png": PLANT[..., None] * np.uint8([128, 0, 64]),
-        "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\nknotweed:128,0,64::\nbalsam:1,2,3::",
+        "labelmap.txt": "# label:color_rgb\nbackground:0,0,0::\nknotweed:128,0,64::\nbalsam:1,2,3::",
     },
     "masks of 0 and 1": {**IMAGES, "masks/a.png": PLANT, "masks/b.png": PLANT * 0},
     "masks, smaller, by species": {
@@ -150,7 +150,7 @@ def test_a_polygon_is_not_widened_to_its_box(tmp_path, files):
         "file,species\na.jpg,knotweed\nb.jpg,other",
         "\ufeffVerge survey\r\n\r\nFile Name;Label\r\nA.JPG;Knotweed\r\n;\r\nb.jpg;none\r\n",
         "filename, knotweed, other\na.jpg, 1, 0\nb.jpg, 0, 1",
-        'id,image,choice,annotator\n1,/data/upload/1/a.jpg,"{""choices"": [""knotweed""]}",1\n2,/data/b.jpg,other,1',
+        'id,image,choice,annotator\n1,/data/a.jpg,"{""choices"": [""knotweed""]}",1\n2,/data/b.jpg,other,1',
         "image,species,present\na,knotweed,yes\nb,knotweed,no",
         "file,label\na.jpg,TRUE\nb.jpg,FALSE",
     ],

@@ -84,6 +84,11 @@ def test_a_set_can_say_that_unboxed_areas_are_unknown_but_for_boxes_of_other_pla
     assert (found.species, found.credit) == (("knotweed",), "Us")
 
 
+def test_a_picture_that_its_labeller_was_unsure_of_is_no_negative(tmp_path):
+    found = read_set(classes(tmp_path, "knotweed", "not sure", "other"))
+    assert (found.species, frames(found, "knotweed")) == (("knotweed",), [1, -1, 0])
+
+
 def test_class_folders_keep_their_names_through_train_and_valid_parts(tmp_path):
     classes(tmp_path, "train/rust", "valid/rust", "valid/other", "test/scab", "__MACOSX/rust")
     found = read_classes(tmp_path)

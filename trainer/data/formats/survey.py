@@ -42,9 +42,7 @@ def read_survey(folder: Path) -> LabelledSet:
 
 
 def _picture(survey: Survey, folder: Path, reviewed: LabelledFrame, group: str) -> LabelledPicture:
-    names = (
-        {each.species for each in (*reviewed.boxes, *reviewed.patches)} | reviewed.present | reviewed.absent
-    )
+    names = {each.species for each in reviewed.patches} | reviewed.present | reviewed.absent
     earlier = (folder / frame.path for frame in frames_before(survey, reviewed.frame, FRAMES_BEFORE))
     return LabelledPicture(
         folder / reviewed.frame.path,

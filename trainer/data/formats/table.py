@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge.errors import UserError
-from edge.tables import Row, read_lines, read_table
+from edge.tables import Row, parse_number, read_lines, read_table
 from trainer.data.labels import ABSENT, NEGATIVE_CLASS, SOMEWHERE, LabelledPicture, LabelledSet, Problem
 from trainer.data.listing import Listing
 from trainer.data.naming import name_key
@@ -110,7 +110,10 @@ def _answer(row: Row, column: str) -> bool | None:
 
 
 def _plain(cell: str) -> str:
-    return re.sub(r"[.,]0+$", "", cell.casefold())
+    try:
+        return f"{parse_number(cell):g}"
+    except ValueError:
+        return cell.casefold()
 
 
 def _class_names(cell: str) -> list[str]:

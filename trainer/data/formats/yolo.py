@@ -69,8 +69,8 @@ def _marks(path: Path, names: dict[int, str]) -> list[Mark]:
         found = yolo_annotations_to_detections(lines, resolution_wh=(1, 1), with_masks=False)
     except ValueError as error:
         raise UserError(f"{path} is not a YOLO label file: {error} Mend it, or export it again.") from error
-    marks = []
-    for line, corners, number in zip(lines, found.xyxy.tolist(), np.ravel(found.class_id), strict=True):
+    marks, numbers = [], np.asarray(found.class_id).tolist()
+    for line, corners, number in zip(lines, found.xyxy.tolist(), numbers, strict=True):
         if names and number not in names:
             raise UserError(f"{path} uses class {number}, which the set's list of names lacks. Add it there.")
         name, values = names.get(number, f"class {number}"), line.split()

@@ -88,7 +88,9 @@ class Measured:
     def _stands_found(self) -> Rate:
         """A stand is an unbroken run of positive frames in one group. One flag finds it."""
         truth = self.frames.truth
-        runs = groupby(np.flatnonzero(truth != UNSURE), lambda row: (self.pictures[row].group, truth[row]))
+        runs = groupby(
+            np.flatnonzero(truth != UNSURE).tolist(), lambda row: (self.pictures[row].group, truth[row])
+        )
         found = [self.frames.flagged[list(rows)].any() for (_, kind), rows in runs if kind == POSITIVE]
         return Rate(int(sum(found)), len(found))
 

@@ -76,7 +76,7 @@ def _worst(measured: Measured, kind: int) -> list[Mistake]:
     wrong_frames = (frames.truth == kind) & (frames.flagged == (kind == NEGATIVE))
     wrong_patches = (patches.truth == kind) & (patches.flagged == (kind == NEGATIVE))
     badness = np.where(wrong_patches, sign * patches.scores, -np.inf)
-    rows = np.flatnonzero(wrong_frames | wrong_patches.any(axis=1))
+    rows = np.flatnonzero(wrong_frames | wrong_patches.any(axis=1)).tolist()
     shown = np.where(wrong_frames, frames.scores, sign * badness.max(axis=1))
     mistakes = []
     for row in sorted(rows, key=lambda row: (wrong_frames[row], sign * shown[row]), reverse=True)[:WORST]:

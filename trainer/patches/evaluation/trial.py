@@ -52,7 +52,7 @@ def run_trial(
         pictures=len(scored.pictures),
         groups=len({picture.group for picture in scored.pictures}),
         left_out=[*left_out, *scored.unscored],
-        against=other and _model_result(other, list(against.values())),
+        against=_model_result(other, list(against.values())) if other else None,
         differences=[d for m in measured if m.species in against for d in differences(m, against[m.species])],
     )
     return Trial(evaluation, model.card, measured, against)
@@ -72,8 +72,8 @@ def _unseen(
         rows = sorted({row for row, _ in near_pairs(hashes, model.card.seen)})
         if len(rows) > MOST_SEEN * len(pictures):
             raise UserError(
-                f"{model.file.path} was trained or calibrated on {len(rows)} of these {len(pictures)} pictures "
-                f"or on near copies, such as {pictures[rows[0]].path}. They are no test of it. "
+                f"{model.file.path} was trained or calibrated on {len(rows)} of these {len(pictures)} "
+                f"pictures or on near copies, such as {pictures[rows[0]].path}. They are no test of it. "
                 "Give pictures from another survey or place."
             )
         text = f"is, or is a near copy of, a picture that {model.file.path.name} was trained on"

@@ -4,11 +4,13 @@ import logging
 import math
 import tempfile
 from pathlib import Path
+from typing import cast
 
 import onnx
 import timm
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -50,9 +52,8 @@ class LookNetwork(nn.Module):
         self.name = name
         self.backbone = backbone.eval().requires_grad_(False)
         self.head = LookHead(backbone.embed_dim, species)
-        settings = timm.data.resolve_model_data_config(backbone)
-        self.register_buffer("mean", 255 * torch.tensor(settings["mean"]).view(1, 3, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor(settings["std"]).view(1, 3, 1, 1))
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN).view(1, 3, 1, 1))
+        self.register_buffer("deviation", 255 * torch.tensor(IMAGENET_DEFAULT_STD).view(1, 3, 1, 1))
 
     def tokens(self, patches_nhwc: Tensor) -> Tensor:
         # Twice the size and then averaged, because this ONNX opset has no anti-aliased resize.
@@ -76,7 +77,7 @@ def create_look_network(name: str, species: int, pretrained: bool) -> LookNetwor
             f"The second look needs {name}, which is downloaded from Hugging Face on first use ({error}). "
             "Check the network connection."
         ) from error
-    return LookNetwork(name, backbone, species)
+    return LookNetwork(name, cast(timm.models.VisionTransformer, backbone), species)
 
 
 def _is_not_advice(record: logging.LogRecord) -> bool:
