@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -15,7 +15,6 @@ from edge.export.formats import FORMATS, choose_format
 from edge.export.formats import export as write_export
 from edge.export.request import Crs, Dataset, ExportRequest, What
 from edge.findings.findings import Findings
-from edge.survey.verdicts import Status
 
 SYSTEMS: dict[str, Crs] = {"wgs84": "wgs84", "4326": "wgs84", "bng": "bng", "27700": "bng"}
 
@@ -68,7 +67,7 @@ def export(
             what=what,
             format=choose_format(what, format, out),
             crs=_system(crs),
-            statuses=tuple(cast(Status, one.value) for one in status) if status else ExportRequest.statuses,
+            statuses=tuple(one.value for one in status) if status else ExportRequest.statuses,
             lines=lines,
             centreline=chosen_centreline(centreline, chainage_start, out),
             whole_frames=whole_frames,

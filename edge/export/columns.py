@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.export.centreline import Centreline, miles_and_chains
-from edge.export.national_grid import grid_reference, to_grid
+from edge.export.national_grid import grid_references, to_grid
 from edge.export.table import Column, Points, number, text
 from edge.findings.findings import Findings
 from edge.findings.frames import Indices
@@ -22,7 +22,7 @@ def grid_columns(points: Points) -> list[Column]:
     return [
         number("easting", easting, 2, points.rows),
         number("northing", northing, 2, points.rows),
-        text("grid_ref", list(map(grid_reference, easting.tolist(), northing.tolist())), points.rows),
+        text("grid_ref", grid_references(easting, northing), points.rows),
     ]
 
 

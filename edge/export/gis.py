@@ -67,8 +67,16 @@ def _layers(table: Table) -> Iterator[tuple[str, str, NDArray[np.object_]]]:
 def _for_dbf(column: Column) -> Column:
     values = column.values
     if column.digits is None:
-        values = np.array([v.encode()[:DBF_TEXT_BYTES].decode(errors="ignore") for v in values], dtype=object)
+        values = np.array(
+            [_shortened(text) for text in values.tolist()], dtype=str
+        )  # this sets the field's width
     return Column(DBF_NAMES.get(column.name, column.name), values, column.digits, column.rows)
+
+
+def _shortened(text: str) -> str:
+    return (
+        text if len(text) <= DBF_TEXT_BYTES // 4 else text.encode()[:DBF_TEXT_BYTES].decode(errors="ignore")
+    )
 
 
 def _write(

@@ -7,7 +7,7 @@ from convertbng.cutil import convert_bng, convert_lonlat
 from edge.errors import UserError
 from edge.geo.distance import Floats
 
-LETTERS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
+LETTERS = np.array(list("ABCDEFGHJKLMNOPQRSTUVWXYZ"))
 # OSTN15 also gives numbers in Ireland and at Calais, where a British grid reference would be wrong.
 BRITAIN = shapely.from_wkt(
     "POLYGON ((-7 49.7, -2 50.1, 1 50.7, 1.5 51, 2 51.6, 2 53, 0 61, -2 61, -6.5 59.3, -8.8 58.2, -8.8 57, "
@@ -40,11 +40,17 @@ def on_grid(lon_lat: Floats) -> Floats:
     return grid
 
 
-def grid_reference(easting: float, northing: float, figures: int = 10) -> str:
-    """Of the square that holds the point, such as TQ3062478388; empty for NaN."""
-    if np.isnan(easting):
-        return ""
-    (column, east_m), (row, north_m) = divmod(int(easting), 100_000), divmod(int(northing), 100_000)
-    major = LETTERS[(3 - row // 5) * 5 + column // 5 + 2]
-    minor = LETTERS[(4 - row % 5) * 5 + column % 5]
-    return major + minor + f"{east_m:05d}"[: figures // 2] + f"{north_m:05d}"[: figures // 2]
+def grid_references(easting: Floats, northing: Floats) -> list[str]:
+    """Of the metre squares that hold the points, such as TQ3062478388; empty for NaN."""
+    (column, row), (east_m, north_m) = np.divmod(np.nan_to_num([easting, northing]).astype(int), 100_000)
+    squares = LETTERS[(3 - row // 5) * 5 + column // 5 + 2] + LETTERS[(4 - row % 5) * 5 + column % 5]
+    parts = zip(
+        squares.tolist(), (east_m * 100_000 + north_m).tolist(), np.isnan(easting).tolist(), strict=True
+    )
+    return ["" if unknown else f"{square}{digits:010d}" for square, digits, unknown in parts]
+
+
+def coarsened(reference: str, radius_m: float) -> str:
+    """The reference of a square no smaller than the radius, from 10 m up to 1 km."""
+    digits = 4 if radius_m <= 10 else 3 if radius_m <= 100 else 2
+    return reference[: 2 + digits] + reference[7 : 7 + digits]

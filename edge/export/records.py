@@ -7,7 +7,7 @@ from math import ceil, isnan
 import numpy as np
 
 from edge.errors import UserError
-from edge.export.national_grid import grid_reference, to_grid
+from edge.export.national_grid import coarsened, grid_references, to_grid
 from edge.export.stand_entries import entries_of
 from edge.findings.distinct import distinct_stands
 from edge.findings.findings import Findings
@@ -44,7 +44,7 @@ def confirmed_records(findings: Findings) -> tuple[list[Record], tuple[str, ...]
     usable = [(entry, entry.place) for entry in entries if entry.place and not isnan(entry.time_s)]
     grid = to_grid(*np.array([(place.lat, place.lon) for _, place in usable], dtype=float).reshape(-1, 2).T)
     records = []
-    for (entry, place), easting, northing in zip(usable, *grid, strict=True):
+    for (entry, place), reference in zip(usable, grid_references(*grid), strict=True):
         radius_m = ceil(place.uncertainty_m + place.length_m / 2)
         records.append(
             Record(
@@ -53,9 +53,7 @@ def confirmed_records(findings: Findings) -> tuple[list[Record], tuple[str, ...]
                 day=datetime.fromtimestamp(entry.time_s + place.lon * 240, UTC).date(),  # by the local sun
                 scientific_name=entry.scientific_name or entry.stand.species,
                 radius_m=radius_m,
-                grid_ref=grid_reference(
-                    easting, northing, 8 if radius_m <= 10 else 6 if radius_m <= 100 else 4
-                ),
+                grid_ref=coarsened(reference, radius_m),
                 survey=findings.sources[findings.frames.survey[entry.row]].name,
             )
         )

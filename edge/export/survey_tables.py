@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.export.columns import chainage_columns, extent_columns, grid_columns, survey_columns
 from edge.export.request import ExportRequest
-from edge.export.table import DEGREE_DIGITS, Points, Table, coordinates, number, text
+from edge.export.table import Points, Table, coordinates, number, text
 from edge.findings.coverage import coverage
 from edge.findings.findings import Findings
 from edge.findings.places import COMPASS, compass_sector
@@ -109,10 +109,7 @@ def coverage_table(findings: Findings, request: ExportRequest) -> Table:
         number("pictured", stretches.pictured),
         text("cause", ["" if cause == PICTURED else cause for cause in CAUSES], stretches.cause),
         number("length_m", stretches.length_m, 2),
-        number("start_lat", first.lat, DEGREE_DIGITS),
-        number("start_lon", first.lon, DEGREE_DIGITS),
-        number("end_lat", last.lat, DEGREE_DIGITS),
-        number("end_lon", last.lon, DEGREE_DIGITS),
+        *(coordinates(first, "start_") + coordinates(last, "end_") if request.format == "csv" else []),
         *survey_columns(findings, found.surveys[route.drive[leg]]),
         *extent_columns(request.centreline, first, last),
     ]

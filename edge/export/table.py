@@ -77,8 +77,10 @@ def number(
     return Column(name, np.asarray(values, dtype=float), digits, rows)
 
 
-def coordinates(points: Points) -> list[Column]:
-    return [number(name, getattr(points, name), DEGREE_DIGITS, points.rows) for name in ("lat", "lon")]
+def coordinates(points: Points, prefix: str = "") -> list[Column]:
+    return [
+        number(prefix + name, getattr(points, name), DEGREE_DIGITS, points.rows) for name in ("lat", "lon")
+    ]
 
 
 def chunks(columns: Sequence[Column]) -> Iterator[Iterator[tuple[str, ...]]]:

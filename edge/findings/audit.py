@@ -15,7 +15,8 @@ from edge.findings.frames import FrameRef, Indices, Mask
 from edge.geo.distance import Floats
 from edge.survey.labels import read_answers
 
-UNSEEN, NO, YES, UNSURE = range(4)
+# What is known of a frame. The first three have not been looked at, though their stands may have.
+UNSEEN, IN_REJECTED, IN_CONFIRMED, NO, YES, UNSURE = range(6)
 TAIL = 0.025
 USUAL_RECALL = 0.9  # the aim, where the model's card states none
 
@@ -30,7 +31,8 @@ class Counts:
     sampled: int  # of the unflagged
     finds: int  # of the sampled
     unsure: int = 0  # of the sampled
-    known_missed: int = 0  # unflagged, yet in a confirmed stand, sampled or not
+    known_missed: int = 0  # unflagged and seen to show it, sampled or not
+    presumed: int = 0  # of the found: nobody saw these, only other frames of their stands
 
     @property
     def missed(self) -> float:
@@ -52,9 +54,11 @@ class Counts:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Of the share missed. Pending frames count against either end."""
+        """Of the share missed. Pending frames count against either end, and presumed ones against the top."""
         least, most = self.missed_range
-        return least / max(least + self.found + self.pending, 1), most / max(most + self.found, 1)
+        return least / max(least + self.found + self.pending, 1), most / max(
+            most + self.found - self.presumed, 1
+        )
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def next_frames(findings: Findings, species: str, count: int) -> list[FrameRef]:
     """The frames to look at next. One that is passed over comes back, as skipping would bias the sample."""
     truth, _ = _truth(findings, species)
     sample = _sample(findings, species)
-    return [findings.frames.ref(row) for row in sample[truth[sample] == UNSEEN][:count]]
+    return [findings.frames.ref(row) for row in sample[truth[sample] < NO][:count]]
 
 
 def result(findings: Findings, species: str) -> AuditResult:
@@ -79,11 +83,13 @@ def result(findings: Findings, species: str) -> AuditResult:
     threshold = findings.threshold(species)
     truth, answered = _truth(findings, species)
     order = _sample(findings, species)
-    seen = order[: np.append(truth[order] == UNSEEN, True).argmax()]
+    seen = order[: np.append(truth[order] < NO, True).argmax()]
     sample = seen[: np.flatnonzero(answered[seen]).max(initial=-1) + 1] if len(seen) < len(order) else seen
     flagged = findings.flagged(species) & _surveyed(findings, species)
+    found = flagged & ((truth == YES) | (truth == IN_CONFIRMED))
     counts = Counts(
-        found=int((flagged & (truth == YES)).sum()),
+        found=int(found.sum()),
+        presumed=int((found & (truth != YES)).sum()),
         pending=int((flagged & np.isin(truth, (UNSEEN, UNSURE))).sum()),
         unflagged=len(order),
         sampled=len(sample),
@@ -95,7 +101,7 @@ def result(findings: Findings, species: str) -> AuditResult:
     aim = cards[-1].recall or USUAL_RECALL
     scores = findings.scores[species]
     missed = sample[truth[sample] == YES] if counts.finds else order[truth[order] == YES]
-    suggestion = _suggest(counts, scores[flagged & (truth == YES)], scores[missed], threshold, aim)
+    suggestion = _suggest(counts, scores[found], scores[missed], threshold, aim)
     waiting = int(answered[order].sum() - answered[sample].sum())
     return AuditResult(species, counts, waiting, threshold, aim, suggestion)
 
@@ -139,13 +145,14 @@ def _truth(findings: Findings, species: str) -> tuple[Indices, Mask]:
         rows = frames.rows(number, [answer.frame for answer in answers])
         truth[rows] = [{None: UNSURE, False: NO, True: YES}[answer.present] for answer in answers]
     answered = truth != UNSEEN
-    said: dict[int, list[int]] = {NO: [], UNSURE: [], YES: []}
-    for stand in findings.recorded():
-        if species in stand.settles and stand.status != "unreviewed":
-            is_it = stand.status == "confirmed" and stand.species == species
-            said[UNSURE if stand.status == "unsure" else YES if is_it else NO] += stand.views
-    for answer, members in said.items():
-        truth[views.row[members]] = answer
+    stands = [
+        s for s in findings.recorded() if species in s.settles and s.status in ("confirmed", "rejected")
+    ]
+    for is_it, presumed, seen in ((False, IN_REJECTED, NO), (True, IN_CONFIRMED, YES)):
+        alike = [s for s in stands if (s.status == "confirmed" and s.species == species) == is_it]
+        rows = views.row[[view for stand in alike for view in stand.views]]
+        truth[rows] = np.where(answered[rows], seen, presumed)
+        truth[[row for stand in alike for row in stand.shown]] = seen
     return truth, answered
 
 

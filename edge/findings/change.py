@@ -10,7 +10,7 @@ import numpy as np
 from edge.findings.distinct import distinct_stands, neighbours
 from edge.findings.findings import Findings
 from edge.findings.frames import Indices, Mask
-from edge.findings.grouping import ACROSS_M, touching
+from edge.findings.grouping import ACROSS_M, spread_out, touching
 from edge.findings.stands import Stand
 from edge.findings.views import UNKNOWN
 from edge.geo.distance import components, distance_m, offset_m
@@ -71,8 +71,9 @@ def _unrecorded(findings: Findings, stand: Stand, pictured: float) -> State:
 
 
 def _views_near(findings: Findings, stand: Stand, rows: Mask) -> Indices:
-    near = np.unique(touching(findings.views, np.array(stand.views))[1])
-    return near[rows[findings.views.row[near]]]
+    own = np.array(stand.views)
+    near = np.unique(touching(findings.views, own[spread_out(findings.views, own)])[1])
+    return np.asarray(near[rows[findings.views.row[near]]])
 
 
 def _share_pictured(findings: Findings, stand: Stand, rows: Mask) -> float:

@@ -87,7 +87,7 @@ class Coverage:
     def lines(self, chosen: Indices) -> Sequence[shapely.LineString]:
         """Of these stretches, in longitude and latitude, a little to their side of the route."""
         stretches = self.stretches
-        aside_m = stretches.side[chosen] * DRAWN_ASIDE_M
+        aside_m = stretches.side[chosen].astype(float) * DRAWN_ASIDE_M
         return self.route.lines(stretches.start_m[chosen], stretches.end_m[chosen], aside_m)
 
     def route_lines(self) -> Sequence[shapely.LineString]:

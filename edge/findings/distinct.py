@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from edge.findings.findings import Findings
-from edge.findings.grouping import components_of, touching
-from edge.findings.reshaping import absorbed, seniority
+from edge.findings.grouping import ALONG_M, components_of, spread_out, touching
+from edge.findings.reshaping import STANDING, absorbed, seniority
 from edge.findings.stands import Stand
 
 
@@ -17,14 +17,14 @@ def distinct_stands(findings: Findings) -> list[Stand]:
     if len(findings.sources) == 1 or not findings.recorded():
         return stands
     surveys = [set(findings.frames.survey[findings.views.row[list(s.views)]].tolist()) for s in stands]
-    twins = [
-        (n, m)
-        for n, near in enumerate(neighbours(findings, stands))
-        for m in near
-        if surveys[n].isdisjoint(surveys[m])
-        and findings.year_of(stands[n]) == findings.year_of(stands[m])
-        and "rejected" not in (stands[n].status, stands[m].status)
-    ]
+    twins: list[tuple[int, int]] = []
+    for n, near in enumerate(neighbours(findings, stands)):
+        stand = stands[n]
+        apart = [
+            m for m in near if surveys[n].isdisjoint(surveys[m]) and _comparable(findings, stand, stands[m])
+        ]
+        twins += [(n, m) for m in apart if stands[m].status == stand.status]
+        twins += [(n, m) for m in apart if _accounts_for(findings, stands[m], stand)][:1]
     groups: dict[int, list[Stand]] = {}
     roots = components_of(len(stands), np.array(twins, dtype=int).reshape(-1, 2).T)
     for stand, root in zip(stands, roots.tolist(), strict=True):
@@ -36,6 +36,8 @@ def neighbours(findings: Findings, stands: Sequence[Stand]) -> list[list[int]]:
     """For each stand, the places in the list of others of its species on the same verge, in any year."""
     views = np.array([view for stand in stands for view in stand.views], dtype=int)
     owner = np.repeat(np.arange(len(stands)), [len(stand.views) for stand in stands])
+    kept = spread_out(findings.views, views, owner)
+    views, owner = views[kept], owner[kept]
     first, second = owner[touching(findings.views, views, views)]
     near: list[list[int]] = [[] for _ in stands]
     for pair in np.unique((first * len(stands) + second)[first != second]).tolist():
@@ -43,6 +45,18 @@ def neighbours(findings: Findings, stands: Sequence[Stand]) -> list[list[int]]:
         if stands[n].species == stands[m].species:
             near[n].append(m)
     return near
+
+
+def _comparable(findings: Findings, one: Stand, other: Stand) -> bool:
+    return findings.year_of(one) == findings.year_of(other) and "rejected" not in (one.status, other.status)
+
+
+def _accounts_for(findings: Findings, firm: Stand, other: Stand) -> bool:
+    """A stand with a firmer verdict takes another's place, unless that would hide verge left to review."""
+    if STANDING[firm.status] >= STANDING[other.status]:
+        return False
+    firm_place, place = findings.place(firm), findings.place(other)
+    return bool(firm_place and place and place.length_m <= firm_place.length_m + 2 * ALONG_M)
 
 
 def _as_one(group: list[Stand]) -> Stand:

@@ -35,6 +35,9 @@ class Workload:
 class Findings:
     """For one thread at a time. `Editor` makes the changes."""
 
+    thresholds: list[dict[str, float]]  # for each survey, by species
+    _actions: list[int]  # how many each survey had when it was last read
+
     def __init__(self, sources: Sequence[Source]) -> None:
         self.revision = 0  # rises with every change
         self.scene = Scene(sources)

@@ -54,7 +54,7 @@ class FrameTable(FrameColumns):
     def row(self, ref: FrameRef) -> int:
         if 0 <= ref.survey < len(self.starts) - 1 and 0 <= ref.frame < 2**62:
             rows = self.rows_of(ref.survey)
-            row = rows.start + int(self.id[rows].searchsorted(ref.frame))
+            row = int(rows.start) + int(self.id[rows].searchsorted(ref.frame))
             if row < rows.stop and self.id[row] == ref.frame:
                 return row
         raise UserError(f"The open surveys have no frame {ref.frame}. Reload the page.")

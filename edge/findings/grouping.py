@@ -60,6 +60,26 @@ def touching(views: Views, these: Indices, those: Indices | None = None) -> Indi
     return pairs[:, _same_verge(views, these[pairs[0]], second if those is None else those[second])]
 
 
+def spread_out(views: Views, chosen: Indices, kind: Indices | None = None) -> Mask:
+    """Which of the chosen are placed, and are the first of their kind at their place."""
+    first = _leaders(views, chosen, np.zeros_like(chosen) if kind is None else kind)
+    return np.asarray((first == np.arange(len(chosen))) & views.placed[chosen])
+
+
+def around(views: Views, these: Indices) -> Indices:
+    """The views that touch these. For one stand it is quicker than `touching`, which builds an index."""
+    these = these[spread_out(views, these)]
+    if not len(these):
+        return these
+    lat, lon = views.lat[these], views.lon[these]
+    east, north = (
+        np.hypot(2 * views.longest_reach_m + ALONG_M, ACROSS_M) / s for s in metres_per_degree(lat[0])
+    )
+    near = np.flatnonzero((views.lat >= lat.min() - north) & (views.lat <= lat.max() + north))
+    near = near[(views.lon[near] >= lon.min() - east) & (views.lon[near] <= lon.max() + east)]
+    return near[np.unique(touching(views, these, near)[1])]
+
+
 def _same_verge(views: Views, a: Indices, b: Indices) -> Mask:
     east, north = offset_m(views.lat[a], views.lon[a], views.lat[b], views.lon[b])
     look_east, look_north = components(1, np.nan_to_num(views.look_deg[a]))
@@ -85,11 +105,15 @@ def _along_route(frames: FrameTable, views: Views, chosen: Indices) -> Indices:
 def _on_ground(frames: FrameTable, views: Views, chosen: Indices) -> Indices:
     placed = np.flatnonzero(views.placed[chosen])
     season = frames.season[views.row[chosen]]
-    lat, lon, look_deg, side = (c[chosen[placed]] for c in (views.lat, views.lon, views.look_deg, views.side))
-    leader = placed[cell_leaders(lat, lon, look_deg % 360, side == UNKNOWN, season[placed])]
+    leader = placed[_leaders(views, chosen[placed], season[placed])]
     leaders = placed[leader == placed]
     pairs = leaders[touching(views, chosen[leaders], chosen[leaders])]
     return np.hstack([np.array([placed, leader]), pairs[:, season[pairs[0]] == season[pairs[1]]]])
+
+
+def _leaders(views: Views, chosen: Indices, kind: Indices) -> Indices:
+    look_deg, unknown = views.look_deg[chosen] % 360, views.side[chosen] == UNKNOWN
+    return cell_leaders(views.lat[chosen], views.lon[chosen], look_deg, unknown, kind)
 
 
 def cell_leaders(lat: Floats, lon: Floats, direction_deg: Floats, *kinds: Indices | Mask) -> Indices:

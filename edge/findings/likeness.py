@@ -41,7 +41,9 @@ def likeness(embeddings: Vectors, examples: Vectors, usual: Vectors | None = Non
     return np.asarray(_unit((embeddings - centre) / spread) @ wanted, dtype=float)
 
 
-def uncertain_and_varied(scores: Floats, embeddings: Vectors, threshold: float, count: int) -> Indices:
+def uncertain_and_varied(
+    scores: NDArray[np.floating], embeddings: Vectors, threshold: float, count: int
+) -> Indices:
     """Of the patches scored nearest the threshold, each next one is the least like those already chosen."""
     pool = _most_uncertain(scores, threshold, CANDIDATES * count)
     if not len(pool):

@@ -40,16 +40,18 @@ def place_of(stand: Stand, views: Views) -> Place | None:
     placed = [view for view in stand.views if views.placed[view]]
     spot = stand.moved_to
     if not placed:
-        return spot and Place(
-            spot.lat, spot.lon, spot.uncertainty_m, 0.0, "", "", ((spot.lon, spot.lat),) * 2
+        return (
+            Place(spot.lat, spot.lon, spot.uncertainty_m, 0, "", "", ((spot.lon, spot.lat),) * 2)
+            if spot
+            else None
         )
     first = placed[0]
     lat, lon = float(views.lat[first]), float(views.lon[first])
     east, north = map(float, metres_per_degree(lat))
     lines = [_line(views, one, (lon, lat), (east, north)) for one in passes(views, placed)]
     line = max(lines, key=_length_m)
-    for other in lines:
-        line = line if other is line else _extended(line, other)
+    for other in [one for one in lines if one is not line]:
+        line = _extended(line, other)
     length_m = _length_m(line)
     x, y = _point_at(line, length_m / 2)
     lat, lon = (spot.lat, spot.lon) if spot else (lat + y / north, lon + x / east)
@@ -100,18 +102,26 @@ def _end(views: Views, view: int, middle: Point, direction: int) -> Point:
 
 
 def _extended(line: list[Point], other: list[Point]) -> list[Point]:
-    """With the points of another pass that lie beyond either end."""
+    """With the parts of another pass that lie beyond either end."""
     for _ in range(2):
-        (x0, y0), (x1, y1) = line[-2:]
-        step_m = dist(line[-2], line[-1])
-        beyond = [
-            (x, y)
-            for x, y in other
-            if (x - x1) * (x1 - x0) + (y - y1) * (y1 - y0) > SHORTEST_STEP_M * step_m
-            and min(line, key=lambda point: dist(point, (x, y))) == line[-1]
-        ]
-        line = (line + sorted(beyond, key=lambda point: dist(point, (x1, y1))))[::-1]
+        nearest = other.index(_nearest(other, line[-1]))
+        onward = max(_beyond(line, other[nearest:]), _beyond(line, other[nearest::-1]), key=len)
+        line = (line + onward)[::-1]
     return line
+
+
+def _beyond(line: list[Point], branch: list[Point]) -> list[Point]:
+    """The branch from where it leaves the end of the line, if it leads on from there."""
+    (x0, y0), (x1, y1) = line[-2:]
+    for number, (x, y) in enumerate(branch[:3]):
+        ahead = (x - x1) * (x1 - x0) + (y - y1) * (y1 - y0) > SHORTEST_STEP_M * dist(*line[-2:])
+        if ahead and _nearest(line, (x, y)) == line[-1]:
+            return branch[number:]
+    return []
+
+
+def _nearest(points: list[Point], to: Point) -> Point:
+    return min(points, key=lambda point: dist(point, to))
 
 
 def _length_m(line: list[Point]) -> float:

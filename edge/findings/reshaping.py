@@ -9,7 +9,7 @@ import numpy as np
 from edge.errors import UserError
 from edge.findings.findings import Findings
 from edge.findings.frames import FrameRef
-from edge.findings.grouping import touching
+from edge.findings.grouping import around
 from edge.findings.places import passes
 from edge.findings.stands import Stand
 from edge.geo.distance import distance_m
@@ -134,7 +134,7 @@ def absorbed(senior: Stand, others: Sequence[Stand]) -> list[Stand]:
 
 def _confirmed_neighbours(findings: Findings, stand: Stand) -> list[str]:
     frames, views = findings.frames, findings.views
-    near = np.union1d(touching(views, np.array(stand.views))[1], stand.views)
+    near = np.union1d(around(views, np.array(stand.views)), stand.views)
     near = near[frames.season[views.row[near]] == findings.year_of(stand)]
     ids = (findings.confirmed_at(stand.species, view) for view in near.tolist())
     return [id for id in dict.fromkeys(ids) if id and id != stand.id]

@@ -51,7 +51,9 @@ class Scene:
             return None
         survey = self.frames.survey[row]
         source = self.sources[survey]
-        return source.patch_scores[row - self.frames.starts[survey], :, source.species.index(species)]
+        return np.asarray(
+            source.patch_scores[row - self.frames.starts[survey], :, source.species.index(species)]
+        )
 
     def views_showing(self, species: str, rows: Mask) -> Indices:
         """The views of these frames, less the side that lacks the plant in a frame of both verges."""

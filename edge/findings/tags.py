@@ -9,6 +9,7 @@ from edge.findings.frames import FrameTable, Indices
 from edge.findings.ids import stand_id
 from edge.findings.sources import Source
 from edge.findings.views import SIDE_NAMES, SIGHT_M, Views
+from edge.geo.track import LONGEST_STOP_S
 from edge.survey.events import Tag
 from edge.survey.fixes import read_track
 from edge.survey.verdicts import Spot
@@ -52,13 +53,16 @@ def _pictured(source: Source, tag: Tag, window: Indices, views: Views) -> Iterat
 
 
 def _unpictured(source: Source, tag: Tag, nearest: int) -> Sighting:
-    position = None
-    if tag.time_s is not None:
-        position = read_track(source.survey, tag.run, tag.time_s - 120, tag.time_s + 120).at(tag.time_s)
+    note = f"{tag.note} {UNPICTURED}".strip()
     return Sighting(
-        id=stand_id(f"{source.uuid}/tag/{tag.id}"),
-        views=(nearest,),
-        note=f"{tag.note} {UNPICTURED}".strip(),
-        pictured=False,
-        place=position and Spot(position.lat, position.lon, SIGHT_M + BEFORE_S * (position.speed_mps or 0)),
+        stand_id(f"{source.uuid}/tag/{tag.id}"), (nearest,), note, False, _vehicle_at(source, tag)
     )
+
+
+def _vehicle_at(source: Source, tag: Tag) -> Spot | None:
+    if tag.time_s is None:
+        return None
+    track = read_track(source.survey, tag.run, tag.time_s - LONGEST_STOP_S, tag.time_s + LONGEST_STOP_S)
+    if position := track.at(tag.time_s):
+        return Spot(position.lat, position.lon, SIGHT_M + BEFORE_S * (position.speed_mps or 0))
+    return None

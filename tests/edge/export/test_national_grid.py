@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.export.national_grid import from_grid, grid_reference, to_grid
+from edge.export.national_grid import coarsened, from_grid, grid_references, to_grid
 
 # From the test points that Ordnance Survey publishes with OSTN15: latitude, longitude, easting, northing.
 STATIONS = {
@@ -30,9 +30,14 @@ def test_grid_coordinates_are_within_a_centimetre_of_ordnance_surveys():
 
 
 def test_a_reference_names_the_square_that_holds_the_point():
-    assert [grid_reference(*station[2:])[:2] for station in STATIONS.values()] == list(STATIONS)
-    assert grid_reference(530624.974, 178388.464) == "TQ3062478388"
-    assert grid_reference(9587.909, 899448.996, 6) == "NF095994"
+    references = {reference[:2]: reference for reference in grid_references(EASTING, NORTHING)}
+    assert list(references) == list(STATIONS)
+    assert references["TQ"] == "TQ3062478388"
+    assert [coarsened(references["NF"], radius_m) for radius_m in (9, 40, 300)] == [
+        "NF09589944",
+        "NF095994",
+        "NF0999",
+    ]
 
 
 def test_only_britain_has_a_grid_reference():

@@ -8,6 +8,7 @@ from edge.findings import audit
 from edge.findings.audit import Counts
 from edge.findings.editing import Editor
 from edge.findings.findings import Findings
+from edge.findings.frames import FrameRef
 
 FOUND = dict.fromkeys(range(10, 20), 0.9)
 MISSED = dict.fromkeys(range(40, 100, 6), 0.3)
@@ -18,7 +19,7 @@ def editor(tmp_path):
     survey = build_survey(tmp_path, 120, plants=FOUND | MISSED, conditions={0: "blurred"})
     survey.rows("UPDATE survey SET uuid = '00000000-0000-4000-8000-000000000001'")
     editor = Editor(Findings.open([tmp_path]), "A")
-    editor.decide([editor.findings.queue()[0].id], "confirmed")
+    editor.decide([editor.findings.queue()[0].id], "confirmed", shown=[FrameRef(0, n + 1) for n in FOUND])
     return editor
 
 
@@ -48,6 +49,13 @@ def test_unreviewed_stands_and_unsure_answers_widen_the_interval():
     low, high = Counts(50, 0, 1000, 100, 5).interval
     assert Counts(50, 50, 1000, 100, 5).interval[0] < low
     assert Counts(50, 0, 1000, 100, 5, unsure=5).interval[1] > high
+
+
+def test_frames_of_a_stand_that_nobody_saw_cannot_lower_the_top_of_the_interval(editor):
+    editor.undo()
+    editor.decide([editor.findings.queue()[0].id], "confirmed")
+    counts = answer(editor, audit.next_frames(editor.findings, KNOTWEED, 1000)).counts
+    assert (counts.share_missed, counts.interval) == (0.5, (0.5, 10 / 11))
 
 
 def test_auditing_every_frame_gives_the_true_share_and_a_threshold_that_finds_the_rest(editor):

@@ -60,3 +60,10 @@ def test_a_stand_reviewed_apart_in_two_surveys_counts_once_under_its_first_id(tm
     (second,) = reviewed(tmp_path / "tuesday", {42: 0.9, 43: 0.9}, status, start_s=JUNE_2025 + 86400)
     (stand,) = distinct_stands(Findings.open(list(tmp_path.iterdir())))
     assert (stand.id, stand.status, stand.twins) == (first, "confirmed", (second,))
+
+
+def test_a_long_unreviewed_stand_is_not_hidden_by_a_short_confirmed_one(tmp_path):
+    reviewed(tmp_path / "monday", STAND)
+    reviewed(tmp_path / "tuesday", dict.fromkeys(range(40, 70), 0.9), None, start_s=JUNE_2025 + 86400)
+    stands = distinct_stands(Findings.open(list(tmp_path.iterdir())))
+    assert [stand.status for stand in stands] == ["confirmed", "unreviewed"]

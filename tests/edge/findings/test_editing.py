@@ -155,6 +155,7 @@ def test_a_merge_keeps_the_confirmed_id_and_the_other_leads_to_it(editor):
     editor.merge([early, confirmed])
     assert state(editor.findings)[0] == ([10, 11, 12, 13, 30], KNOTWEED, "confirmed", confirmed)
     assert editor.findings.stand(early).id == confirmed
+    assert editor.findings.place(editor.findings.stand(early)).length_m == pytest.approx(200 + 5.1, abs=0.1)
 
 
 def test_a_moved_stand_keeps_its_length(editor):
