@@ -17,7 +17,7 @@ def reviewing(page, *folders, reviewer=REVIEWER):
     """Shows the surveys in the page. Yields the requests for other sites, none of which is let through."""
     outside = []
     if reviewer:
-        page.context.add_init_script(f"localStorage.setItem('reviewer', {reviewer!r})")
+        page.context.add_init_script(f"location.port && localStorage.setItem('reviewer', {reviewer!r})")
     with Server(review_app(folders)) as server:
 
         def stop(route):

@@ -35,6 +35,7 @@ class SpeciesScores:
     score: float
     flagged: bool
     patches: list[float]
+    patch_threshold: float
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,12 @@ def frame_info(desk: OpenDesk, ref: Ref) -> FrameInfo:
 
 
 def _scores(findings: Findings, ref: FrameRef) -> dict[str, SpeciesScores]:
-    row = findings.frames.row(ref)
+    row, card = findings.frames.row(ref), findings.sources[ref.survey].card
+    patches, thresholds = findings.patch_scores(ref), findings.thresholds[ref.survey]
     scores = {}
-    for species, patches in findings.patch_scores(ref).items():
-        score = float(findings.scores[species][row])
-        scores[species] = SpeciesScores(score, score >= findings.thresholds[ref.survey][species], patches)
+    for species in card.species if card and patches else ():
+        name, score = species.name, float(findings.scores[species.name][row])
+        scores[name] = SpeciesScores(score, score >= thresholds[name], patches[name], species.patch_threshold)
     return scores
 
 

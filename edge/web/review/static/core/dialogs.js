@@ -1,6 +1,7 @@
 // Small modal questions. Each gives the answer, or null if it was dismissed.
 
 import { el } from "/common/dom.js";
+import { speciesNames, state } from "./state.js";
 
 /** `build(answer)` gives the content; calling `answer(value)` closes the dialog. */
 export function showDialog(title, build) {
@@ -28,13 +29,22 @@ export function askText(title, { hint, value = "", required = false, maxlength =
   });
 }
 
-/** A number picks one of `names`; any other species can be typed. */
-export function askSpecies(title, names) {
+/** A name that was typed once is offered from then on, so that it keeps one spelling. */
+export async function askSpecies(title) {
+  const typed = JSON.parse(localStorage.getItem(`species ${state.key}`) ?? "[]");
+  const names = [...new Set([...speciesNames(), ...typed])];
+  const given = await pickOrType(title, names);
+  const known = names.find((name) => name.toLowerCase() === given?.toLowerCase());
+  if (given && !known) localStorage.setItem(`species ${state.key}`, JSON.stringify([given, ...typed]));
+  return known ?? given;
+}
+
+function pickOrType(title, names) {
   return showDialog(title, (answer) => {
     const listed = names.slice(0, 9);
     const input = el("input", {
       type: "text",
-      placeholder: "Or type another species",
+      placeholder: listed.length ? "Or type another species" : "Its name",
       "aria-label": "Another species",
       required: true,
       autofocus: true,

@@ -4,7 +4,6 @@ import { el, fill } from "/common/dom.js";
 import { arrows } from "../core/commands.js";
 import { askSpecies } from "../core/dialogs.js";
 import { save } from "../core/edits.js";
-import { speciesNames } from "../core/state.js";
 import { clamp, followDrag } from "./stage.js";
 
 const KEY_STEP = 1 / 48;
@@ -78,7 +77,7 @@ export class Boxes {
   }
 
   async #rename() {
-    const species = await askSpecies("Species in the box", speciesNames());
+    const species = await askSpecies("Species in the box");
     if (species) this.edit({ ...this.draft, kind: "plant", species });
   }
 

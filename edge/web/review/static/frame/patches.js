@@ -17,8 +17,8 @@ export class PatchGrid {
   /** `scores` is absent if the frame has none for the species. */
   show(scores) {
     this.#cells.forEach((cell, patch) => {
-      cell.firstChild.textContent = scores ? score(scores[patch]) : "";
-      cell.classList.toggle("high", scores?.[patch] >= 0.5);
+      cell.firstChild.textContent = scores ? score(scores.patches[patch]) : "";
+      cell.classList.toggle("high", scores?.patches[patch] >= scores?.patch_threshold);
     });
   }
 

@@ -82,7 +82,8 @@ export class FrameView {
   }
 
   close() {
-    this.#ref = this.#queue = this.#stand = null;
+    this.#ref = this.#queue = this.#stand = this.#followed = null;
+    this.#heatOn = false;
     byId("frame").hidden = true;
   }
 
@@ -132,7 +133,7 @@ export class FrameView {
   }
 
   #draw() {
-    this.#grid.show(this.#info?.scores[this.#species]?.patches);
+    this.#grid.show(this.#info?.scores[this.#species]);
     this.#boxes.show(this.#ref, this.#info?.boxes ?? []);
     this.#drawPanel();
   }
@@ -167,9 +168,7 @@ export class FrameView {
     async () => {
       this.#heat.hidden = true;
       if (!this.#heatOn) return null;
-      return (
-        await request(apiUrl(`${framePath(this.#ref)}/heat`, { species: this.#species ?? "This" }))
-      ).blob();
+      return (await request(apiUrl(`${framePath(this.#ref)}/heat`, { species: this.#species }))).blob();
     },
     (png) => {
       URL.revokeObjectURL(this.#heat.src);
@@ -179,9 +178,11 @@ export class FrameView {
   );
 
   async #toggleHeat() {
+    if (!this.#species) throw new Error("The survey is not scored, so it has no heat map.");
     this.#heatOn = !this.#heatOn;
     try {
       await this.#loadHeat();
+      if (this.#heatOn) toast(`Yellow marks what counted most for ${this.#species}, within this frame.`);
     } catch (error) {
       this.#heatOn = false;
       throw error;
@@ -191,16 +192,24 @@ export class FrameView {
   async #beginBox(kind) {
     const named = this.#stand?.species ?? this.#species;
     const known = kind === "not_this" || speciesNames().includes(named);
-    const species = known ? named : await askSpecies("Species in the box", speciesNames());
+    const species = known ? named : await askSpecies("Species in the box");
     if (known || species) this.#boxes.begin(kind, species ?? "", this.#grid.box);
   }
 
   async #addStand() {
-    const species = await askSpecies("Confirm a stand in this frame", speciesNames());
+    const species = await askSpecies("Confirm a stand in this frame");
     const edit = species && (await save("add-stand", { ref: this.#ref, species }, "added a stand"));
     if (!edit || !this.isOpen) return;
     [this.#stand] = edit.stands;
     emit("changed");
+  }
+
+  async #findAlike() {
+    const [ref, patch] = [this.#ref, this.#grid.cursor];
+    const species = await askSpecies("Which species is in the dashed patch?");
+    const edit =
+      species && (await save("label-patch", { ref, patch, species, present: true }, "labelled a patch"));
+    if (edit) emit("examples", [{ ...ref, patch, species }]);
   }
 
   async #split() {
@@ -225,7 +234,6 @@ export class FrameView {
       const names = speciesNames();
       return this.#chooseSpecies(names[(names.indexOf(this.#species) + 1) % names.length]);
     };
-    const example = () => ({ ...this.#ref, patch: this.#grid.cursor, species: this.#stand?.species });
     return [
       { key: "Escape", label: "Close the frame", button: "Back", run: () => this.close() },
       {
@@ -241,7 +249,7 @@ export class FrameView {
       { key: "b", label: "Draw a box round a plant", button: "Box", run: () => this.#beginBox("plant") },
       {
         key: "t",
-        label: "Mark a region that the model must not go by",
+        label: "Mark a region as not the plant",
         button: "Not this",
         run: () => this.#beginBox("not_this"),
       },
@@ -257,7 +265,7 @@ export class FrameView {
       ...arrows("Shift+", "Choose a patch; pan when zoomed", movePatch),
       { key: "a", label: "Add a stand in this frame", button: "Add stand", run: () => this.#addStand() },
       { key: "k", label: "Split the stand at this frame", button: "Split", run: () => this.#split() },
-      { key: "l", label: "Find more like this patch", run: () => emit("examples", [example()]) },
+      { key: "l", label: "Label the patch, and find more like it", run: () => this.#findAlike() },
       UNDO,
     ];
   }

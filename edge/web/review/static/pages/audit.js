@@ -150,6 +150,10 @@ function missedSection({ result: { counts }, share_missed: share, interval: [low
       ["Finds", number(counts.finds)],
       ["Unsure", counts.unsure > 0 && number(counts.unsure)],
       ["Confirmed", count(counts.found, "flagged frame")],
+      [
+        "Never shown",
+        counts.presumed > 0 && `${number(counts.presumed)} of those, which widens the interval`,
+      ],
     ]),
     counts.pending > 0 &&
       el(

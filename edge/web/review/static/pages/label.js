@@ -4,18 +4,7 @@ import { byId, el, fill, toast } from "/common/dom.js";
 import { commandButtons } from "../core/commands.js";
 import { askSpecies } from "../core/dialogs.js";
 import { UNDO, save, saved, signedIn } from "../core/edits.js";
-import {
-  cropUrl,
-  framePath,
-  latestOnly,
-  on,
-  read,
-  refOf,
-  speciesInfo,
-  speciesNames,
-  state,
-  write,
-} from "../core/state.js";
+import { cropUrl, framePath, latestOnly, on, read, refOf, speciesInfo, state, write } from "../core/state.js";
 import { Tiles } from "../core/tiles.js";
 import { cropPicture, emptyState, prefetch } from "../core/widgets.js";
 import { count } from "../core/words.js";
@@ -53,7 +42,7 @@ export class LabelPage {
   constructor(frames) {
     this.#frames = frames;
     this.#commands = this.#makeCommands();
-    fill(byId("label-actions"), commandButtons(this.#commands));
+    fill(byId("label-actions"), el("strong", { id: "label-question" }), commandButtons(this.#commands));
     byId("label-species").addEventListener("click", () => this.#chooseSpecies());
     on("examples", (crops) => this.#addExamples(crops));
     on("undone", ({ action }) => this.#forget(action));
@@ -91,7 +80,7 @@ export class LabelPage {
       return { crops: await read("label-next", { species }) };
     const title = this.#mode === "alike" || !species ? "No examples yet" : `${species} is not assessed`;
     const how =
-      "Open any frame that shows the plant, click its patch and press L. The survey is then ranked by likeness.";
+      "Open a frame that shows the plant (G on the Stands page goes to any), click its patch and press L. The survey is then ranked by likeness.";
     return { notice: emptyState(title, how) };
   }
 
@@ -127,6 +116,7 @@ export class LabelPage {
       );
     fill(byId("label-modes"), Object.entries(MODES).map(modeButton));
     fill(byId("label-species"), el("kbd", {}, "S"), " ", this.#species ?? "Choose a species");
+    fill(byId("label-question"), this.#species && `Is there ${this.#species} in the patch?`);
     const examples = [...this.#examples.values()];
     const clear = () => {
       this.#examples.clear();
@@ -135,11 +125,7 @@ export class LabelPage {
     fill(
       byId("label-examples"),
       this.#mode === "next"
-        ? el(
-            "span",
-            { class: "muted name" },
-            "The model is least sure of these patches. Is the species in them?",
-          )
+        ? el("span", { class: "muted name" }, "The model is least sure of these patches.")
         : examples.length > 0 && [
             el("span", { class: "muted" }, count(examples.length, "example")),
             examples.slice(-EXAMPLES_SHOWN).map((crop) => cropPicture(crop, "An example")),
@@ -154,7 +140,7 @@ export class LabelPage {
   }
 
   async #chooseSpecies() {
-    const species = await askSpecies("Species to label", speciesNames());
+    const species = await askSpecies("Species to label");
     if (!species) return;
     this.#species = species;
     await this.#rank();

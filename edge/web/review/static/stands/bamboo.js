@@ -95,7 +95,7 @@ export class Bamboo {
   #drawLane(context, { name, scores }, top) {
     const height = this.#laneHeight() - STRIP_PX - 3;
     const threshold = this.#links.threshold(name);
-    const [flagged, plain, unscored] = ["unreviewed", "bar", "paper"].map(colour);
+    const [flagged, plain, unscored] = ["unreviewed", "bar", "warn-soft"].map(colour);
     const { first, size } = this.#shown();
     const step = Math.max(1, Math.floor(size / this.#plotWidth()));
     for (let row = first; row < first + size; row += step) {

@@ -6,11 +6,13 @@ import { cropPicture, facts, statusBadge } from "../core/widgets.js";
 import { capital, count, distance, position, score } from "../core/words.js";
 
 export function standTile(stand) {
+  // The model may have missed what the crew saw, so its best patch is no guide.
+  const crop = stand.tagged ? { ...stand.cover, patch: null } : stand.cover;
   return [
     el(
       "div",
       { class: `crop ${stand.status}` },
-      cropPicture(stand.cover, stand.species),
+      cropPicture(crop, stand.species),
       el(
         "div",
         { class: "marks" },
@@ -44,7 +46,7 @@ export function standFacts(stand) {
   const scored = stand.proposed_as === stand.species ? "" : ` as ${stand.proposed_as}`;
   return facts([
     ["Score", stand.score === null ? "Not assessed" : score(stand.score) + scored],
-    ["Length", place?.length_m ? `${distance(place.length_m)}, ${frames}` : frames],
+    ["Extent", place?.length_m ? `${distance(place.length_m)}, ${frames}` : frames],
     ["Side", place?.side ? `${capital(place.side)} verge (${place.compass})` : "Unknown"],
     ["Place", place ? `${position(place)} ±\u00a0${distance(place.uncertainty_m)}` : "No position"],
     ["Survey", surveys.length > 1 && surveys[stand.cover.survey].name],

@@ -1,7 +1,7 @@
 // The controls above the queue.
 
 import { byId, el, fill } from "/common/dom.js";
-import { state } from "../core/state.js";
+import { assessedSpecies, state } from "../core/state.js";
 import { setOptions } from "../core/widgets.js";
 import { STATUS_WORDS, number } from "../core/words.js";
 
@@ -54,6 +54,9 @@ export class Filters {
     const { species, surveys } = state.overview;
     const named = species.map(({ name, assessed }) => [name, assessed ? name : `${name} (not assessed)`]);
     setOptions(byId("filter-species"), [["", "All species"], ...named]);
+    const assessed = assessedSpecies().map(({ name }) => name);
+    fill(byId("assessed"), assessed.length > 0 && el("span", {}, "Other species: not assessed")).title =
+      `Assessed: ${assessed.join(", ")}`;
     const bySurvey = [["", "All surveys"], ...surveys.map(({ name }, index) => [index, name])];
     setOptions(byId("filter-survey"), bySurvey).hidden = surveys.length < 2;
   }

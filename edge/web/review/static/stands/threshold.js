@@ -47,7 +47,7 @@ export class Threshold {
   }
 
   draw() {
-    byId("threshold-panel").hidden = !state.species;
+    byId("threshold-panel").hidden = byId("bamboo").hidden = !state.species;
     if (!state.species) return;
     const value = this.of(state.species);
     const { threshold, model_threshold } = speciesInfo(state.species);

@@ -3,7 +3,7 @@
 import { toast } from "/common/dom.js";
 import { askSpecies, askText } from "../core/dialogs.js";
 import { save, signedIn } from "../core/edits.js";
-import { emit, speciesNames } from "../core/state.js";
+import { emit } from "../core/state.js";
 import { count } from "../core/words.js";
 
 const UNIDENTIFIED = "unidentified";
@@ -23,7 +23,7 @@ export function verdictCommands(subject) {
       const change = { status };
       if (status === "confirmed" && stands.some(({ species }) => species === UNIDENTIFIED)) {
         if (stands.length > 1) return toast("Choose the species of the crew's tags first.");
-        change.species = await askSpecies("Which species did the crew see?", speciesNames());
+        change.species = await askSpecies("Which species did the crew see?");
         if (!change.species) return undefined;
       }
       const saving = decide(stands, change, `${status} ${count(stands.length, "stand")}`, subject.shown());
@@ -40,7 +40,7 @@ export function verdictCommands(subject) {
 }
 
 async function changeSpecies(stands) {
-  const species = await askSpecies("Change species", speciesNames());
+  const species = await askSpecies("Change species");
   if (species) await decide(stands, { species }, `changed species to ${species}`);
 }
 

@@ -2,10 +2,13 @@
 
 import { byId, el, fill, toast } from "/common/dom.js";
 import { commandButtons } from "../core/commands.js";
+import { askText } from "../core/dialogs.js";
 import { UNDO, save } from "../core/edits.js";
-import { cropUrl, emit, latestOnly, on, previewUrl, read, speciesInfo, state } from "../core/state.js";
+import { cropUrl, emit, latestOnly, on, previewUrl, read, state } from "../core/state.js";
 import { Tiles } from "../core/tiles.js";
-import { emptyState, picture, prefetch } from "../core/widgets.js";
+import { picture, prefetch } from "../core/widgets.js";
+import { count } from "../core/words.js";
+import { whyEmpty } from "./empty.js";
 import { Bamboo } from "./bamboo.js";
 import { standFacts, standHeading, standTile } from "./cards.js";
 import { Filters } from "./filters.js";
@@ -30,7 +33,7 @@ export class StandsView {
 
   #tiles = new Tiles(byId("queue"), byId("queue-pager"), {
     tile: (id) => this.#queue.card(id) && standTile(this.#queue.card(id)),
-    empty: () => this.#emptyState(),
+    empty: () => whyEmpty(this.#queue),
     moved: () => this.#moved(),
     open: () => this.#open(),
   });
@@ -190,6 +193,7 @@ export class StandsView {
       { key: "m", label: "Merge the selected stands", button: "Merge", run: () => this.#merge() },
       { key: "p", label: "Move the stand to a place on the map", button: "Move", run: () => this.#move() },
       UNDO,
+      { key: "g", label: "Go to any frame by its number", run: () => this.#goToFrame() },
       { key: "l", label: "Find more like these", run: findAlike },
       ...this.#tiles.commands(),
       ...this.#filters.commands,
@@ -197,7 +201,24 @@ export class StandsView {
     ];
   }
 
+  async #goToFrame() {
+    const survey = Number(this.#queue.filters.survey || (this.#shown?.cover.survey ?? 0));
+    const { name, frames } = state.overview.surveys[survey];
+    const typed = await askText("Go to frame", {
+      hint: `${name} has ${count(frames, "frame")}.`,
+      value: "1",
+    });
+    if (typed === null) return;
+    const frame = Number(typed.replaceAll(",", ""));
+    if (Number.isInteger(frame) && frame >= 1 && frame <= frames) await this.#frames.open({ survey, frame });
+    else toast(`${name} has no frame ${typed}.`, "error");
+  }
+
   async #merge() {
+    if (this.#tiles.targets.length < 2) {
+      toast("Select the stands first, with Space or with Shift and the arrows.");
+      return;
+    }
     const edit = await save("merge", { ids: this.#tiles.targets }, "merged stands");
     if (!edit) return;
     this.#tiles.selected.clear();
@@ -209,34 +230,5 @@ export class StandsView {
     if (!id) return;
     toast("Click the stand's true place on the map, or press Esc.");
     this.#map.askPlace(({ lat, lng }) => save("move", { id, lat, lon: lng }, "moved a stand"));
-  }
-
-  #emptyState() {
-    const { surveys } = state.overview;
-    const { species } = this.#queue.filters;
-    if (this.#queue.counts.all) {
-      if (this.#queue.status !== "unreviewed") return emptyState("No stand has this verdict");
-      return emptyState("Every stand is reviewed", "Next, the audit measures what the model missed.");
-    }
-    if (species && !speciesInfo(species)?.assessed) {
-      return emptyState(
-        `${species} is not assessed`,
-        "The model does not know it, so it may still be there.",
-      );
-    }
-    if (Object.values(this.#queue.filters).some(Boolean)) return emptyState("No stand passes these filters");
-    if (surveys.every(({ frames }) => !frames)) {
-      return emptyState("No frames yet", "Stands appear here as frames are captured and scored.");
-    }
-    if (surveys.some(({ unscored }) => unscored)) {
-      return emptyState(
-        "Frames are waiting to be scored",
-        "Run edge survey score on the folder. Stands appear here as it works.",
-      );
-    }
-    return emptyState(
-      "Nothing is flagged",
-      "That is not proof of absence. Try a lower threshold, and run the audit.",
-    );
   }
 }
