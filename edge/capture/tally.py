@@ -36,15 +36,8 @@ class Tally:
         return self.frames - self.scored
 
     def update(self) -> None:
-        for result in live.scored_after(self._survey, self._model, self.scored, PAGE):
-            self.scored = result.frame
-            self.marked += result.condition != "good"
-            if result.patches is not None:
-                self.flagged += bool(self._card.flags(self._card.frame_scores(result.patches)).any())
-            if result.frame > self._earlier_frames:
-                bad = result.condition != "good"
-                self._bad_runs[result.camera] = self._bad_runs[result.camera] + 1 if bad else 0
-                self._faults[result.camera] = result.condition
+        while page := live.scored_after(self._survey, self._model, self.scored, PAGE):
+            self._count(page)
         self.frames = live.last_frame_id(self._survey)
 
     def bad_run(self, camera: str) -> str | None:
@@ -53,3 +46,14 @@ class Tally:
             return None
         fault = self._faults[camera]
         return f"The last {self._bad_runs[camera]} frames are unusable ({fault}). {ADVICE[fault]}"
+
+    def _count(self, page: list[live.Scored]) -> None:
+        if patches := [result.patches for result in page if result.patches is not None]:
+            self.flagged += int(self._card.flags(self._card.frame_scores(patches)).any(axis=1).sum())
+        for result in page:
+            bad = result.condition != "good"
+            self.marked += bad
+            if result.frame > self._earlier_frames:
+                self._bad_runs[result.camera] = self._bad_runs[result.camera] + 1 if bad else 0
+                self._faults[result.camera] = result.condition
+        self.scored = page[-1].frame

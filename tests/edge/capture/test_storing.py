@@ -12,7 +12,7 @@ import pytest
 from support.drives import START_S, Drive
 from support.fake_gphoto2 import gphoto2 as scripted
 
-from edge.capture import frame_files
+from edge.capture import frame_files, tally
 from edge.capture.recovery import recover, recover_if_idle
 from edge.survey.check import check_survey
 from edge.survey.frames import read_frames
@@ -154,3 +154,16 @@ def test_a_scorer_that_falls_behind_is_shown_and_costs_no_frame(simulate):
     survey.score()
 
     assert not survey.status().troubles
+
+
+def test_a_resumed_survey_counts_its_earlier_frames_at_once_even_past_a_deleted_file(simulate, monkeypatch):
+    monkeypatch.setattr(tally, "PAGE", 3)
+    survey = simulate()
+    survey.run_until(11.5)
+    survey.survey.file(read_frames(survey.survey)[0].path).unlink()
+    survey.score()
+
+    resumed = tally.Tally(survey.survey, survey.model.card, survey.model.file.checksum)
+    resumed.update()
+
+    assert (resumed.frames, resumed.backlog, resumed.flagged, resumed.marked) == (12, 0, 3, 1)
