@@ -13,8 +13,10 @@ class FrameRule(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: Literal["noisy-or", "max", "top-k", "learnt"]
-    k: int = Field(1, ge=1, le=PATCHES)  # top-k: the mean of the k highest
-    weights: tuple[float, ...] = Field((), max_length=PATCHES)  # learnt: on the highest logits, in order
+    k: int = Field(default=1, ge=1, le=PATCHES)  # top-k: the mean of the k highest
+    weights: tuple[float, ...] = Field(
+        default=(), max_length=PATCHES
+    )  # learnt: on the highest logits, in order
     bias: float = 0.0
 
     @model_validator(mode="after")

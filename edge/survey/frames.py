@@ -1,7 +1,6 @@
 """Frames and their files. A file is on the disk before any row names it."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import PurePosixPath
 from typing import Literal
@@ -157,10 +156,9 @@ def read_files(survey: Survey) -> dict[str, tuple[int, StoredFile]]:
 
 
 def read_frame_columns(survey: Survey) -> FrameColumns:
-    rows = survey.rows(
+    rows = survey.db.conn.execute(
         "SELECT id, mount, time_s, lat, lon, speed_mps, heading_deg, uncertainty_m, source, "
         "ifnull(position_quality, ''), ifnull(condition, '') FROM frames ORDER BY id"
     )
-    types: Sequence[type] = [np.int64] * 2 + [np.float64] * 6 + [object] * 3
-    columns = zip(*rows, strict=True) if rows else [()] * len(types)
-    return FrameColumns(*(np.array(column, dtype) for column, dtype in zip(columns, types, strict=True)))
+    table = np.fromiter(rows, np.dtype("i8,i8,f8,f8,f8,f8,f8,f8,O,O,O"))
+    return FrameColumns(*(table[name].copy() for name in table.dtype.names or ()))
