@@ -82,7 +82,9 @@ def _calibrated(path: Path, along_m: Floats, given_m: Floats) -> Floats:
 def _one_line(path: Path, parts: list[Floats]) -> Floats:
     """Parts that meet end to end, running the way that the first does."""
     parts = [part for part in parts if len(part) >= 2]
-    if not parts or not all(np.isfinite(part).all() for part in parts):
+    if not all(np.isfinite(part).all() for part in parts):
+        raise UserError(f"{path} has a coordinate that is NaN or infinite. Correct that point, or remove it.")
+    if not parts:
         raise UserError(f"{path} holds no line of two or more points. Save the centreline as a line.")
     if len(parts) == 1:
         return parts[0]

@@ -96,12 +96,13 @@ class Coverage:
 
 
 def coverage(findings: Findings) -> Coverage:
-    """Of the latest year's surveys. It is worked out once for each state of their frames."""
-    return _coverage(findings.scene)
+    """Of the latest year's surveys."""
+    return coverage_of(findings.scene)
 
 
 @lru_cache(maxsize=1)
-def _coverage(scene: Scene) -> Coverage:
+def coverage_of(scene: Scene) -> Coverage:
+    """A scene never changes, so this needs no lock and is worked out once."""
     outings = list(find_outings(scene))
     route = Route([outing.drive for outing in outings])
     layers: dict[tuple[bool, int], dict[str, list[Floats]]] = defaultdict(lambda: defaultdict(list))

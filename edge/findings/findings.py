@@ -12,7 +12,7 @@ import numpy as np
 from edge.errors import UserError
 from edge.findings.frames import FrameRef, FrameTable, Mask
 from edge.findings.places import Place, place_of
-from edge.findings.proposals import match_sightings, open_groups, propose
+from edge.findings.proposals import Proposals, open_groups
 from edge.findings.scene import Scene
 from edge.findings.sources import Source, open_sources, read_source
 from edge.findings.stands import UNIDENTIFIED, Stand, stand_of
@@ -129,7 +129,7 @@ class Findings:
 
     def stands(self) -> list[Stand]:
         """Every stand, reviewed or not, in no set order."""
-        proposed, tagged = self._proposals
+        proposed, tagged = self._proposals.by_id, self._proposals.tagged
         stands = (stand for stand in (proposed | self._recorded).values() if stand.views)
         return [replace(stand, tagged=True) if stand.id in tagged else stand for stand in stands]
 
@@ -150,13 +150,13 @@ class Findings:
         raise UserError("That stand has been regrouped since it was shown. Reload the page.")
 
     def find(self, id: str) -> Stand | None:
-        proposed, tagged = self._proposals
-        stand = self._recorded.get(id) or proposed.get(id)
-        return replace(stand, tagged=id in tagged) if stand and stand.views else None
+        stand = self._recorded.get(id) or self._proposals.by_id.get(id)
+        return replace(stand, tagged=id in self._proposals.tagged) if stand and stand.views else None
 
     def stands_at(self, ref: FrameRef) -> list[Stand]:
         views = set(self.views.of_row(self.frames.row(ref)))
-        return [stand for stand in self.stands() if not views.isdisjoint(stand.views)]
+        ids = {id for view in views for id in (*self._holders[view], *self._proposals.holders[view])}
+        return [stand for stand in map(self.find, sorted(ids)) if stand and not views.isdisjoint(stand.views)]
 
     def recorded(self) -> Collection[Stand]:
         """Those that people have ruled on, with any that were merged away."""
@@ -164,7 +164,8 @@ class Findings:
 
     def confirmed_at(self, species: str, view: int) -> str | None:
         """The ID of the confirmed stand that holds a view."""
-        return self._confirmed.get((species, view))
+        stands = (self._recorded[id] for id in sorted(self._holders.get(view, ())))
+        return next((s.id for s in stands if s.status == "confirmed" and s.species == species), None)
 
     def frames_of(self, stand: Stand) -> list[FrameRef]:
         return [self.frames.ref(row) for row in np.unique(self.views.row[list(stand.views)])]
@@ -193,8 +194,7 @@ class Findings:
         thresholds, self.thresholds = self.thresholds, [source.thresholds() for source in self.sources]
         for gone in filter(None, (self._recorded.pop(id, None) for id in stands)):
             for view in gone.views:
-                if self.confirmed_at(gone.species, view) == gone.id:
-                    del self._confirmed[gone.species, view]
+                self._holders[view].discard(gone.id)
         self._record(stands)
         regroup = thresholds != self.thresholds or self._disturb_proposals(before, self._claims(stands))
         if regroup:
@@ -225,7 +225,7 @@ class Findings:
         self._actions = [count_actions(source.survey) for source in self.sources]
         self.thresholds = [source.thresholds() for source in self.sources]
         self._recorded: dict[str, Stand] = {}
-        self._confirmed: dict[tuple[str, int], str] = {}
+        self._holders: dict[int, set[str]] = defaultdict(set)  # the recorded stands of each view
         self._named: set[str] = set()
         self._record(None)
         vars(self).pop("_proposals", None)
@@ -238,14 +238,12 @@ class Findings:
         for id, verdicts in parts.items():
             stand = self._recorded[id] = stand_of(verdicts, self.scene)
             self._named.add(stand.species)
-            if stand.status == "confirmed":
-                self._confirmed.update({(stand.species, view): id for view in stand.views})
+            for view in stand.views:
+                self._holders[view].add(id)
         self.revision += 1
 
     @cached_property
-    def _proposals(self) -> tuple[dict[str, Stand], set[str]]:
-        """By ID, and the IDs of tagged stands. A plain verdict lies over its proposal, so this stays true."""
-        flagged = {species: self.flagged(species) for species in self.scores}
-        proposed = {stand.id: stand for stand in propose(self.scene, flagged, self._recorded)}
-        tagged, unmatched = match_sightings(self.scene, proposed | self._recorded)
-        return proposed | {stand.id: stand for stand in unmatched}, tagged
+    def _proposals(self) -> Proposals:
+        return Proposals(
+            self.scene, {species: self.flagged(species) for species in self.scores}, self._recorded
+        )

@@ -77,7 +77,7 @@ def around(views: Views, these: Indices) -> Indices:
     )
     near = np.flatnonzero((views.lat >= lat.min() - north) & (views.lat <= lat.max() + north))
     near = near[(views.lon[near] >= lon.min() - east) & (views.lon[near] <= lon.max() + east)]
-    return near[np.unique(touching(views, these, near)[1])]
+    return np.unique(near[touching(views, these, near)[1]])
 
 
 def _same_verge(views: Views, a: Indices, b: Indices) -> Mask:

@@ -58,7 +58,8 @@ def added(findings: Findings, refs: Collection[FrameRef], species: str) -> list[
     rows[[findings.frames.row(ref) for ref in refs]] = True
     views = set(findings.scene.views_showing(species, rows).tolist())
     shown = np.flatnonzero(rows).tolist()
-    holders = [s for s in findings.stands() if s.species == species and not views.isdisjoint(s.views)]
+    there = {stand.id: stand for ref in refs for stand in findings.stands_at(ref)}.values()
+    holders = [s for s in there if s.species == species and not views.isdisjoint(s.views)]
     emptied = [_keeping(findings, s, set(s.views) - views) for s in holders if s.status == "rejected"]
     holders = sorted((s for s in holders if s.status != "rejected"), key=seniority)
     stand = holders[0] if holders else Stand(str(uuid.uuid4()), species, ())
