@@ -59,7 +59,8 @@ def quantise(model: onnx.ModelProto, examples: Iterable[Inputs], nodes: Sequence
 
 def _pixel_cast(graph: onnx.GraphProto) -> onnx.NodeProto:
     to_float = onnx.helper.make_attribute("to", onnx.TensorProto.FLOAT)
-    return next(node for node in graph.node if node.op_type == "Cast" and to_float in node.attribute)
+    nodes: Iterable[onnx.NodeProto] = graph.node
+    return next(node for node in nodes if node.op_type == "Cast" and to_float in node.attribute)
 
 
 def _without_pixel_cast(model: onnx.ModelProto) -> onnx.ModelProto:

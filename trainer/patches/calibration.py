@@ -98,7 +98,7 @@ def threshold_for(scores: ArrayLike, labels: ArrayLike, recall: float) -> float:
     return float(sigmoid((lowest_kept + below.max()) / 2 if below.size else lowest_kept))
 
 
-def patch_labels(logits: NDArray[np.float64], truths: Sequence[Truth]) -> NDArray[np.int8]:
+def patch_labels(logits: NDArray[np.floating], truths: Sequence[Truth]) -> NDArray[np.int8]:
     """Under a whole-picture label, the highest-scoring patch is taken to hold the plant."""
     patches = np.stack([truth.patches for truth in truths])
     for row, row_logits, truth in zip(patches, logits, truths, strict=True):

@@ -74,7 +74,7 @@ def _random_view(frame: Frame, settings: Augmentation, random: np.random.Generat
     A small picture is shown at every scale from well below its own to the one that scoring gives
     it. Otherwise a network learns that leaves of one size are the plant.
     """
-    share = min(1.0, random.uniform(settings.small, 1.3)) if settings.zoom else 1.0
+    share = min(1.0, random.uniform(-0.9, 1.3)) if settings.zoom else 1.0
     zoom = np.log(frame.stretch_xy) * share + random.uniform(-1, 1) * settings.zoom
     zoom += random.uniform(-1, 1, 2) * min(_SQUEEZE, settings.zoom)
     largest_angle = np.pi if random.random() < settings.turn else min(_TILT_RAD, settings.zoom)

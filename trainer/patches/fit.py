@@ -13,6 +13,7 @@ from edge.files import checksum, file_checksum, make_folder
 from edge.modelfile import open_model
 from edge.progress import Progress, silent
 from edge.scoring.card import PatchCard
+from edge.scoring.rules import sigmoid
 from trainer.data.labels import LabelledPicture, LabelledSet
 from trainer.data.sets import all_species
 from trainer.data.splits import Split
@@ -144,7 +145,8 @@ def _checked_graph(exporter: Exporter, parts: Split) -> tuple[onnx.ModelProto, V
     """The int8 graph, or the fp32 one for a network that int8 would harm."""
     fp32 = exporter.fp32()
     sample = spread(parts.held_out, PYTORCH_PICTURES)
-    if not np.allclose(exporter.graph_logits([fp32], sample)[0], exporter.torch_logits(sample), atol=0.1):
+    exported, trained = exporter.graph_logits([fp32], sample)[0], exporter.torch_logits(sample)
+    if not np.allclose(sigmoid(exported), sigmoid(trained), atol=0.01):
         raise UserError("This backbone gives other scores in ONNX than in PyTorch. Choose another one.")
     int8 = exporter.int8(fp32, parts.train)
     int8_logits, fp32_logits = exporter.graph_logits([int8, fp32], parts.held_out)

@@ -22,12 +22,13 @@ from trainer.patches.loss import label_loss
 from trainer.patches.network import PatchNetwork
 from trainer.patches.recipe import Recipe
 from trainer.patches.sampling import Sampler, pool_for_round
-from trainer.patches.teacher import Teacher
 from trainer.training import Checkpoint, Schedule, train
 
 POOL_PIXELS = 220_000_000
 POOL_PICTURES = 2000
 ROUND_STEPS = 250
+FROZEN_SHARE = 0.26
+"""Of the weights, from the input on. It leaves the default backbone's last two stages free."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,6 @@ class Learner(nn.Module):
         super().__init__()
         self.network, self.lesson, self.progress = network, lesson, progress
         recipe, architecture = lesson.recipe, network.architecture
-        self.teacher = Teacher(recipe.teacher) if recipe.teacher else None
         width, height = architecture.frame_size
         self.pool_size = min(POOL_PIXELS // (width * height), POOL_PICTURES, len(lesson.pictures))
         self.crop_size = (
@@ -91,15 +91,14 @@ class Learner(nn.Module):
         self.register_buffer("heat", torch.ones(self.pool_size, len(architecture.species), COARSE, COARSE))
         self._frames: list[Frame] = []
         self._sampler: Sampler | None = None
-        if recipe.pretrained:
-            _freeze_start(network.backbone, recipe.frozen_share)
+        located = sum(any(label.plants for label in each.labels.values()) for each in lesson.pictures)
+        if recipe.pretrained and located < recipe.pictures_to_unfreeze:
+            _freeze_start(network.backbone, FROZEN_SHARE)
 
     def train(self, mode: bool = True) -> "Learner":
         super().train(mode)
         for layer in self.network.backbone.modules():
-            if isinstance(layer, nn.BatchNorm2d) and (
-                self.lesson.recipe.frozen_statistics or not layer.weight.requires_grad
-            ):
+            if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
                 layer.eval()
         return self
 
@@ -115,10 +114,7 @@ class Learner(nn.Module):
 
         def forward(pictures: Tensor) -> tuple[Tensor, Tensor]:
             maps = self.network(pictures)
-            loss = label_loss(maps, labels, recipe)
-            if self.teacher:
-                loss = loss + recipe.teacher_weight * self.teacher.loss(maps, pictures)
-            return loss, maps.species
+            return label_loss(maps, labels), maps.species
 
         if reasons is None:
             return forward(pictures)[0]
@@ -158,7 +154,7 @@ class Learner(nn.Module):
 
 
 def _freeze_start(backbone: nn.Module, share: float) -> None:
-    """The first layers find edges and colours, need no training, and cost the most to train."""
+    """Trained on few pictures, the early layers learn their cameras and forget other plants."""
     parameters = list(backbone.parameters())
     totals = list(accumulate(parameter.numel() for parameter in parameters))
     for parameter, total in zip(parameters, totals, strict=True):

@@ -1,27 +1,24 @@
 """How wrong a network is about a batch of crops, where their labels say anything."""
 
-from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from trainer.data.labels import VEGETATION_CLASSES
-from trainer.data.truth import NEGATIVE, POSITIVE, POSITIVE_PATCH_COVER
+from trainer.data.truth import NEGATIVE, POSITIVE
 from trainer.patches.frames import BAG
-from trainer.patches.network import Maps, pooled_logit
-from trainer.patches.recipe import Recipe
+from trainer.patches.network import Maps
 
 VEGETATION_WEIGHT = 0.3
-_WINDOWS = 2
+BAG_SHARE = 0.3
 
 
-def label_loss(maps: Maps, labels: Tensor, recipe: Recipe) -> Tensor:
+def label_loss(maps: Maps, labels: Tensor) -> Tensor:
     """`labels` is [crops, species + 1, rows, columns], with the vegetation class last."""
     logits = maps.species.float()
     plant, clear, bag = (_share(labels[:, :-1] == kind, logits) for kind in (POSITIVE, NEGATIVE, BAG))
-    loss = _cell_loss(logits, plant + bag * _likeliest(logits, bag, recipe.bag_share), clear)
-    loss = loss + recipe.patch_weight * _patch_loss(logits, plant, clear)
+    loss = _cell_loss(logits, plant + bag * _likeliest(logits, bag), clear)
     if maps.vegetation is not None:
         loss = loss + VEGETATION_WEIGHT * _vegetation_loss(maps.vegetation.float(), labels[:, -1:])
     return loss
@@ -37,18 +34,11 @@ def _cell_loss(logits: Tensor, plant: Tensor, clear: Tensor) -> Tensor:
     return misses.sum() / (plant + clear).sum().clamp(min=1)
 
 
-def _likeliest(logits: Tensor, bag: Tensor, share: float) -> Tensor:
+def _likeliest(logits: Tensor, bag: Tensor) -> Tensor:
     """Multiple-instance learning: the highest-scoring cells of each bag stand for its plant."""
     inside = (bag > 0).flatten(2)
     order = logits.detach().flatten(2).masked_fill(~inside, -torch.inf).argsort(dim=2, descending=True)
-    return (order.argsort(dim=2) < share * inside.sum(dim=2, keepdim=True)).view_as(logits)
-
-
-def _patch_loss(logits: Tensor, plant: Tensor, clear: Tensor) -> Tensor:
-    """Judge patch-sized windows as scoring does, so that a few hot cells count as a false alarm."""
-    windows = partial(functional.adaptive_avg_pool2d, output_size=_WINDOWS)
-    holding, empty = windows(plant) >= POSITIVE_PATCH_COVER, windows(clear) > 0.999
-    return _cell_loss(pooled_logit(logits, windows), holding.float(), empty.float())
+    return (order.argsort(dim=2) < BAG_SHARE * inside.sum(dim=2, keepdim=True)).view_as(logits)
 
 
 def _vegetation_loss(logits: Tensor, classes: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -22,7 +23,8 @@ CELL = 16
 """The side of a feature-map cell, in the pixels that the backbone sees."""
 NECK_WIDTH = 128
 EMBEDDING_WIDTH_PER_LEVEL = 32
-POOL_POWER = 4
+POOL_SHARPNESS = 3.0
+_LARGEST_LOGIT = 25.0  # its sharpened exponential still fits in a float
 PRIOR_LOGIT = -2.0
 WEIGHTS_FORMAT = "1"
 
@@ -66,7 +68,7 @@ class PatchNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.normalises = True
-        self.backbone = create_backbone(architecture.backbone, pretrained)
+        self.backbone: Any = create_backbone(architecture.backbone, pretrained)
         settings = self.backbone.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(settings["mean"]).view(1, 3, 1, 1))
         self.register_buffer("deviation", 255 * torch.tensor(settings["std"]).view(1, 3, 1, 1))
@@ -153,12 +155,9 @@ def _finest_and_last(reductions: list[int]) -> list[int]:
 
 
 def pooled_logit(cell_logits: Tensor, mean: Callable[[Tensor], Tensor]) -> Tensor:
-    """A patch's logit is that of a power mean of its cells' probabilities.
-
-    A plain mean lets many doubtful cells outvote one small plant, and a maximum is one cell's whim.
-    """
-    probability = mean(cell_logits.sigmoid() ** POOL_POWER).clamp(1e-24, 1 - 1e-5) ** (1 / POOL_POWER)
-    return probability.log() - (1 - probability).log()
+    """A patch's logit is a soft maximum of its cells'. A mean lets doubtful cells outvote a small plant."""
+    bounded = cell_logits.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+    return mean((POOL_SHARPNESS * bounded).exp()).log() / POOL_SHARPNESS
 
 
 def weights_path(model: Path) -> Path:

@@ -14,7 +14,6 @@ class Augmentation:
 
     zoom: float = 0.4
     """The largest change of scale, as a natural logarithm."""
-    small: float = -0.9
     camera: float = 1.0
     """The strength of blur, exposure, noise and JPEG changes."""
     colour: float = 0.5
@@ -22,7 +21,7 @@ class Augmentation:
     turn: float = 0.0
     """The share of crops turned by any angle."""
     paste: float = 0.25
-    """The share of crops that get part of another picture pasted in."""
+    """The share of crops that get part of another picture pasted in, where there are several sets."""
 
 
 @dataclass(frozen=True)
@@ -36,24 +35,19 @@ class Recipe:
     half_detail: bool = False
     """Whether the network first averages 2x2 pixels, which makes scoring four times cheaper."""
     vegetation: bool = True
-    teacher: str | None = None
 
-    steps: int = 800
+    steps: int = 1000
     batch: int = 16
     crop: int = 224
     learning_rate: float = 2e-3
     backbone_rate: float = 0.25
     """The backbone's share of the learning rate."""
-    frozen_share: float = 0.26
-    """The share of the backbone's weights, from the input on, that stay as they are."""
-    frozen_statistics: bool = False
+    pictures_to_unfreeze: int = 200
+    """With fewer pictures that show where their plants are, the backbone's early layers stay fixed."""
     positive_share: float = 0.5
     """The share of crops that are centred near a plant. At 0 crops fall anywhere."""
     hard_share: float = 0.5
     """The share of the other crops that go where the network raises false alarms."""
-    patch_weight: float = 0.5
-    teacher_weight: float = 2.0
-    bag_share: float = 0.3
     augmentation: Augmentation = field(default_factory=Augmentation)
 
     seed: int = 0
@@ -63,5 +57,5 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.patch_size and any(side not in PATCH_SIDES for side in self.patch_size):
             raise UserError(
-                f"Give --patch-size sides that are multiples of 4, from {PATCH_SIDES[0]} to {PATCH_SIDES[-1]}."
+                f"Give --patch-size in multiples of 4, from {PATCH_SIDES[0]} to {PATCH_SIDES[-1]}."
             )

@@ -44,6 +44,8 @@ class Sampler:
     recipe: Recipe
     crop_size: tuple[int, int]
     softest: float
+    mixed: bool
+    """Whether there are several sets. Within one, pasting only spoils the plants' surroundings."""
 
     @classmethod
     def over(
@@ -51,12 +53,19 @@ class Sampler:
     ) -> "Sampler":
         """`heat` is the network's latest probabilities, [frames, species, COARSE, COARSE]."""
         softest = float(np.quantile([min(frame.stretch_xy) for frame in frames], 0.9))
-        return cls(frames, _chances(frames, heat, recipe).cumsum(), recipe, crop_size, softest)
+        return cls(
+            frames,
+            _chances(frames, heat, recipe).cumsum(),
+            recipe,
+            crop_size,
+            softest,
+            len({frame.set_name for frame in frames}) > 1,
+        )
 
     def draw(self, random: np.random.Generator) -> Crop:
         settings = self.recipe.augmentation
         crop = self._cut(random)
-        if random.random() < settings.paste:
+        if self.mixed and random.random() < settings.paste:
             crop = paste(crop, self._cut(random), random)
         return Crop(rephotograph(crop.pixels, settings, self.softest, random), crop.labels, crop.useless)
 

@@ -3,14 +3,13 @@ import torch
 from trainer.patches.frames import BAG
 from trainer.patches.loss import label_loss
 from trainer.patches.network import Maps
-from trainer.patches.recipe import Recipe
 
 
 def pull(*planes):
     """Which way the loss moves each cell's logit, for logits that rise from cell to cell."""
     logits = torch.linspace(-1, 1, 16).view(1, 1, 4, 4).repeat(1, len(planes), 1, 1).requires_grad_()
     labels = torch.tensor([*planes, -1], dtype=torch.int8).view(1, -1, 1, 1).expand(-1, -1, 16, 16)
-    label_loss(Maps([], logits, None, logits), labels, Recipe()).backward()
+    label_loss(Maps([], logits, None, logits), labels).backward()
     return -logits.grad[0].flatten(1).sign()
 
 
