@@ -41,5 +41,9 @@ export function toast(message, kind = "info") {
 
 /** Shows the message of every failed request that nothing else catches. */
 export function toastFailures() {
-  window.addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "error"));
+  window.addEventListener("unhandledrejection", (event) => {
+    toast(event.reason.message, "error");
+    // A plain Error is a message for the user. Any other kind is a bug, and goes to the console too.
+    if (event.reason.name === "Error") event.preventDefault();
+  });
 }

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from edge.survey.folder import Survey
 from edge.web.review.pictures import FramePictures
 
 KEY_LENGTH = 12
+FIRST_SCREEN_STANDS = 12
 
 
 class Desk:
@@ -26,6 +28,12 @@ class Desk:
         # Every request carries the key, so a tab left open on other surveys can never write to these.
         identity = "".join(f"{survey.uuid}{survey.folder}" for survey in self.surveys)
         self.key = checksum(identity.encode())[:KEY_LENGTH]
+
+    def prepare_first_screen(self) -> None:
+        """Its pictures are decoded while the server and the browser start."""
+        with self as findings:
+            waiting = (stand for stand in findings.queue() if stand.status == "unreviewed")
+            self.pictures.prepare(findings.cover(stand)[0] for stand in islice(waiting, FIRST_SCREEN_STANDS))
 
     def __enter__(self) -> Findings:
         self._lock.acquire()
@@ -41,7 +49,9 @@ class Desks:
 
     def open(self, folders: Sequence[Path]) -> Desk:
         desk = Desk(folders)
-        return self._by_key.setdefault(desk.key, desk)
+        desk = self._by_key.setdefault(desk.key, desk)
+        desk.prepare_first_screen()
+        return desk
 
     def find(self, key: str) -> Desk:
         if key not in self._by_key:

@@ -1,7 +1,10 @@
 """A frame's preview, patches, full picture and heat map, each made when it is asked for."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -30,14 +33,22 @@ class FramePictures:
 
     def __init__(self, surveys: Sequence[Survey]) -> None:
         self._surveys = surveys
-        self._reduced = lru_cache(PREVIEWS_KEPT)(_decode_reduced)
+        decoders = ThreadPoolExecutor(os.cpu_count(), "decode")
+        # Futures are kept, so a picture that is asked for twice at once is decoded once.
+        self._decoding = lru_cache(PREVIEWS_KEPT)(partial(decoders.submit, _decode_reduced))
         self._model = lru_cache(2)(PatchModel.load)
 
+    def prepare(self, refs: Iterable[FrameRef]) -> None:
+        """Starts decoding these frames. Any trouble is reported when the picture is asked for."""
+        for ref in refs:
+            with suppress(UserError):
+                self._decoding(self._path(ref))
+
     def preview(self, ref: FrameRef) -> bytes:
-        return pictures.encode(self._reduced(self._path(ref)))
+        return pictures.encode(self._reduced(ref))
 
     def patch(self, ref: FrameRef, patch: int) -> bytes:
-        pixels = self._reduced(self._path(ref))
+        pixels = self._reduced(ref)
         left, top, right, bottom = patch_box_xyxy(patch, pixels.shape[1], pixels.shape[0])
         return pictures.encode(pixels[top:bottom, left:right])
 
@@ -57,6 +68,12 @@ class FramePictures:
         if maps is None:
             raise UserError(f"The model {model.card.name} has no heat map. Export it again with `trainer`.")
         return _heat_png(maps[model.card.species_names.index(species)])
+
+    def _reduced(self, ref: FrameRef) -> Pixels:
+        decoding = self._decoding(self._path(ref))
+        if decoding.exception():
+            self._decoding.cache_clear()  # the file may be mended
+        return decoding.result()
 
     def _path(self, ref: FrameRef) -> Path:
         if ref.survey >= len(self._surveys):
