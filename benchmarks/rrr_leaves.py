@@ -25,6 +25,8 @@ from trainer.training import choose_device
 MARK_COLOURS = np.array([(255, 0, 0), (0, 0, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255)], np.uint8)
 CIRCLE_OPACITY = 0.25
 BLANK_COLOUR = (114, 114, 114)
+CIRCLE_RIM = 5  # pixels; a translucent circle shows only against the leaf just round it
+UNSEEN_SEEDS = [0, 3, 4]  # the test folds of the other two were the validation folds that chose the settings
 ARMS = ("clean", "plain", "blanked", *Form)
 
 
@@ -113,7 +115,12 @@ def run_arm(name: str, task: Task, arm: str, recipe: Recipe, part: str) -> Outco
     if name == "shortcut" and arm != "clean":
         random = np.random.default_rng(recipe.seed)
         train, test = planted(train, train.labels), planted(test, random.choice(test.labels, len(test)))
-    if name == "circles":  # a leaf without circles has no right place to look
+    if name == "circles":
+        pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * CIRCLE_RIM + 1,) * 2)
+        train = replace(
+            train, useless=np.array([cv2.erode(m.view(np.uint8), pen) for m in train.useless]) > 0
+        )
+        # A leaf without circles has no right place to look.
         test = replace(test, useless=test.useless & (test.labels == 1)[:, None, None])
     penalty = replace(DEFAULT_PENALTY, form=Form(arm)) if arm in list(Form) else None
     network = fit_classifier(blanked(train) if arm == "blanked" else train, task.classes, recipe, penalty)
@@ -127,9 +134,8 @@ def print_recovery(accuracies: dict[str, list[float]]) -> None:
     if {"clean", "plain"} <= accuracies.keys():
         clean, plain = np.mean(accuracies["clean"]), np.mean(accuracies["plain"])
         for arm, values in accuracies.items():
-            print(
-                f"{arm}: {mean_and_spread(values)}, wins back {(np.mean(values) - plain) / (clean - plain):.0%}"
-            )
+            recovered = (np.mean(values) - plain) / (clean - plain)
+            print(f"{arm}: {mean_and_spread(values)}, wins back {recovered:.0%}")
 
 
 TASKS = {task.__name__: task for task in (circles, disease, species, shortcut)}
@@ -140,7 +146,7 @@ def main() -> None:
     parser.add_argument("leaves", type=Path)
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--arms", nargs="+", choices=ARMS)
-    parser.add_argument("--seeds", type=int, nargs="+", choices=range(5), default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", choices=range(5), default=UNSEEN_SEEDS)
     parser.add_argument("--backbone", default=Recipe.backbone)
     parser.add_argument("--part", choices=("validation", "test"), default="test")
     options = parser.parse_args()

@@ -20,6 +20,7 @@ def overlay(pixels: Pixels, heat: Heat, useless: Mask) -> Pixels:
     colours = cv2.applyColorMap((255 * level).astype(np.uint8), cv2.COLORMAP_PLASMA)
     opacity = PEAK_OPACITY * np.minimum(2 * level, 1)
     drawn = cv2.blendLinear(cv2.cvtColor(colours, cv2.COLOR_BGR2RGB), pixels, opacity, 1 - opacity)
-    edge = cv2.morphologyEx(useless.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    pen = np.ones((2 + max(useless.shape) // 300,) * 2, np.uint8)
+    edge = cv2.morphologyEx(useless.astype(np.uint8), cv2.MORPH_GRADIENT, pen)
     drawn[edge > 0] = OUTLINE_COLOUR
     return cast(Pixels, drawn)

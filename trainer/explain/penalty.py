@@ -1,7 +1,7 @@
 """The right-for-the-right-reasons loss: a penalty on the input gradient at useless pixels.
 
 The gradient is taken as a difference between two passes over pictures that differ in those pixels alone.
-Differentiating the backward pass instead costs 6.6 plain steps on depthwise convolutions.
+Differentiating the backward pass instead costs about six plain steps on depthwise convolutions.
 """
 
 from collections.abc import Callable

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.errors import UserError
 from edge.files import replacing
@@ -45,6 +46,7 @@ class Explained:
     score: float
     overlay: Path
     measures: Measures
+    baseline: Measures  # of a map that is equally hot everywhere
     evidence: Evidence
 
 
@@ -70,13 +72,15 @@ def write_sheet(ranked: Sequence[tuple[Explained, Oddity]], title: str, out: Pat
     with replacing(out / "pictures.csv") as partial, partial.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, header, rows)
     everything = sorted((each for each, _ in ranked), key=lambda each: each.name)
+    means = mean_measures([each.measures for each in everything])
+    baseline = mean_measures([each.baseline for each in everything])
     write_report(
         "explain/sheet.html",
         out / "index.html",
         title=title,
         count=len(ranked),
         measured=measured_count(everything),
-        measures=zip(HEADINGS, mean_measures([each.measures for each in everything]), strict=True),
+        measures=zip(HEADINGS, means, baseline, strict=True),
         unusual=[pair for pair in ranked[:UNUSUAL_SHOWN] if pair[1].reason],
         sample=everything[:: len(everything) // (OTHERS_SHOWN + 1) + 1],
         thumbnail=lambda each: shrink(decode(out / each.overlay), THUMBNAIL_SIDE),
@@ -101,19 +105,21 @@ def _explain(job: Job, picture: LabelledPicture, chosen: int | None) -> Explaine
     (job.out / file).write_bytes(encode(overlay(pixels, heat, useless)))
     own_heat = spread_over(explanation.heat[present].sum(axis=0), useless.shape)
     astray = own_heat[useless].sum() / own_heat.sum() if useless.any() and own_heat.any() else np.nan
+    # Where a class is absent its heat has no right place, so there is nothing to measure.
+    measured = useless & (labels[shown] != NEGATIVE)
     return Explained(
         name=name,
         label=", ".join(classes[place] for place in present) or picture.class_name or "",
         shown=classes[shown],
         score=float(explanation.scores[shown]),
         overlay=file,
-        # Where a class is absent its heat has no right place, so there is nothing to measure.
-        measures=measure(heat, useless & (labels[shown] != NEGATIVE)),
+        measures=measure(heat, measured),
+        baseline=measure(np.ones_like(heat), measured),
         evidence=Evidence(labels, strengths(explanation.heat), astray),
     )
 
 
-def _truth(picture: LabelledPicture, classes: Sequence[str]) -> np.ndarray:
+def _truth(picture: LabelledPicture, classes: Sequence[str]) -> NDArray[np.int8]:
     """What the picture's labels say of each of the model's classes."""
     said = {name_key(name): truth(label).frame for name, label in picture.labels.items()}
     if picture.class_name:

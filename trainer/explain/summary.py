@@ -1,6 +1,7 @@
 """The results of a comparison: a table, JSON, before-and-after pictures and the first pair of networks."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -78,7 +79,7 @@ def _before_and_after(experiment: Experiment, pair: Pair) -> list[BeforeAndAfter
     """Evenly spaced test pictures: none is chosen for how it looks."""
     test, classes = experiment.examples[pair.trial.test], experiment.classes
     shown = []
-    for row in np.unique(np.linspace(0, len(test) - 1, PICTURES_SHOWN).astype(int)):
+    for row in range(0, len(test), math.ceil(len(test) / PICTURES_SHOWN)):
         outcomes = pair.plain, pair.rrr
         overlays = [overlay(test.pictures[row], each.heat[row], test.useless[row]) for each in outcomes]
         answers = [classes[each.predicted[row]] for each in outcomes]

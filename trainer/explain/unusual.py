@@ -41,7 +41,8 @@ def oddities(evidence: Sequence[Evidence], classes: Sequence[str]) -> list[Oddit
     # Too little heat is suspect for a class that is said to be there, too much for one that is not.
     suspect = np.select([truth == POSITIVE, truth == NEGATIVE], [-1, 1])
     suspect = np.column_stack([suspect, (truth != UNSURE).any(axis=1)])
-    excess = (suspect * _deviations(values, np.unique(truth, axis=0, return_inverse=True)[1])).clip(min=0)
+    groups = np.unique(truth, axis=0, return_inverse=True)[1].ravel()
+    excess = (suspect * _deviations(values, groups)).clip(min=0)
     return [
         Oddity(float(row.sum()), _reason(row, labels, classes))
         for row, labels in zip(excess, truth, strict=True)
@@ -50,12 +51,13 @@ def oddities(evidence: Sequence[Evidence], classes: Sequence[str]) -> list[Oddit
 
 def _deviations(values: NDArray[np.float64], groups: NDArray[np.intp]) -> NDArray[np.float64]:
     """From the group's median, in standard deviations of the whole set: a group's own spread can be nil."""
-    known = np.ma.masked_invalid(values)
-    deviations = np.ma.masked_all(values.shape)
-    for group in np.unique(groups):
-        members = groups.ravel() == group
-        deviations[members] = known[members] - np.ma.median(known[members], axis=0)
-    return np.asarray((deviations / known.std(axis=0)).filled(0))
+    deviations = np.zeros_like(values)
+    for column, found in zip(values.T, deviations.T, strict=True):
+        known = ~np.isnan(column)
+        for group in np.unique(groups[known]):
+            members = known & (groups == group)
+            found[members] = (column[members] - np.median(column[members])) / (column[known].std() or 1)
+    return deviations
 
 
 def _reason(excess: NDArray[np.float64], truth: NDArray[np.int8], classes: Sequence[str]) -> str:
