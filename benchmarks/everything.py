@@ -1,0 +1,146 @@
+"""Every command and page at a small size, the usual one, and ten times that.
+
+python -m benchmarks.everything [GROUP ...]
+
+The last column is the growth in time and memory from the usual size to ten times it: over 10 is a fault.
+Training runs a few steps only, so that what grows with the data shows. benchmarks.scoring has the kinds of JPEG.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import numpy as np
+from support import cubes, leaves
+from support.cards import gpx, shoot
+from support.drives import Drive
+from support.labelled import red_set
+from support.surveys import KNOTWEED, build_survey
+
+from benchmarks.frames import Cost, run
+from benchmarks.review import serving
+
+Costs = Iterator[tuple[str, Cost]]
+PAGES = (
+    "overview",
+    "queue",
+    "marks",
+    "route",
+    "plot",
+    "workload",
+    "audit",
+    "years",
+    "label-next",
+    "frames/0/9",
+)
+FEW_STEPS = ("--steps", 4, "--device", "cpu")
+
+
+def timed(program: str, name: str, *arguments: object) -> tuple[str, Cost]:
+    """`name` is the command, then optionally a colon and a remark."""
+    return f"{program} {name}", run(program, *name.partition(":")[0].split(), *arguments)
+
+
+def survey(folder: Path, frames: int) -> Costs:
+    build_survey(surveyed := folder / "survey", frames, embedding_size=64).close()
+    yield timed("edge", "survey status", surveyed)
+    yield timed("edge", "survey list", folder)
+    for what in ("frames", "patches", "stands", "coverage", "track"):
+        yield timed("edge", f"export: {what}", surveyed, "--what", what, "--out", folder / "out.csv")
+    yield timed("edge", "report", surveyed, "--out", folder / "out.html")
+    with serving(surveyed) as url, httpx.Client(base_url=url, timeout=None) as client:
+        (key,) = client.get("api/start").json()["keys"]
+        for page in PAGES:
+            start = time.perf_counter()
+            client.get(f"api/{key}/{page}", params={"species": KNOTWEED, "threshold": 0.3}).raise_for_status()
+            yield f"edge review: {page}", Cost(time.perf_counter() - start, np.nan)
+
+
+def card(folder: Path, pictures: int) -> Costs:
+    """Tiny pictures, so that the cost of each file and row shows."""
+    for number in range(pictures):
+        shoot(folder / f"card/{number // 999}/IMG_{number % 999:04}.JPG", number)
+    track = "--track", gpx(folder / "drive.gpx", range(pictures + 1)), "--clock-offset", 0
+    yield timed("edge", "survey import", folder / "card", "--dir", folder / "survey", *track, "--no-score")
+    yield timed("edge", "survey check", folder / "survey")
+    yield timed("edge", "survey offload", folder / "survey", folder / "copy")
+
+
+def track(folder: Path, fixes: int) -> Costs:
+    (folder / "log.nmea").write_bytes(Drive().log(fixes // 10, rate_hz=10))
+    yield timed("edge", "track: NMEA at 10 Hz", folder / "log.nmea")
+    yield timed("edge", "track: GPX", gpx(folder / "log.gpx", [n / 10 for n in range(fixes)]))
+
+
+def capture(folder: Path, frames: int) -> Costs:
+    """The virtual camera sets the pace."""
+    (folder / "log.nmea").write_bytes(Drive().log(600))
+    camera = f"virtual:{shoot(folder / 'card/a.jpg').parent}"
+    rig = "--camera", camera, "--gps", f"replay:{folder / 'log.nmea'}", "--every", "0.1s"
+    yield timed("edge", "survey start", "--dir", folder / "survey", *rig, "--frames", frames)
+    yield timed(
+        "edge", "survey score", folder / "survey", "--model", Path(__file__).parents[1] / "models/demo.onnx"
+    )
+
+
+def patches(folder: Path, pictures: int) -> Costs:
+    red = [None if n % 2 else n % 15 for n in range(pictures)]
+    seen, unseen, model = red_set(folder / "a", red), red_set(folder / "b", red, seed=9), folder / "m.onnx"
+    yield timed("trainer", "patches check", seen, "--out", folder / "check.html")
+    yield timed("trainer", "patches fit", seen, "--out", model, *FEW_STEPS)
+    yield timed("trainer", "patches evaluate", model, unseen, "--report", folder / "report.html")
+    yield timed("trainer", "explain", model, unseen, "--out", folder / "explained")
+
+
+def classes(folder: Path, pictures: int) -> Costs:
+    seen, model = leaves.leaf_folders(folder / "a", pictures // 2), folder / "m.onnx"
+    unseen = leaves.leaf_folders(folder / "b", pictures // 2, first_seed=pictures)
+    yield timed(
+        "trainer", "rrr", seen, "--masks", "background", "--seeds", 1, "--out", folder / "rrr", *FEW_STEPS
+    )
+    yield timed("trainer", "eclf fit", seen, "--out", model, *FEW_STEPS)
+    yield timed("trainer", "eclf evaluate", model, unseen)
+    yield timed("trainer", "eclf features", model, seen, "--out", folder / "features.html")
+    yield timed("trainer", "eclf explain", model, unseen / "green/0.png", "--out", folder / "why.html")
+
+
+def spectral(folder: Path, count: int) -> Costs:
+    manifest = cubes.write_pairs(folder, [(day, 20 + day % 3 / 2) for day in range(count // 3)])
+    yield timed("trainer", "thermal fit", manifest, "--out", folder / "m.onnx")
+    yield timed(
+        "edge", "stress", *folder.glob("*.hdr"), "--model", folder / "m.onnx", "--out", folder / "maps"
+    )
+
+
+GROUPS: dict[Callable[[Path, int], Costs], tuple[str, int, int]] = {
+    survey: ("frames", 200, 20_000),
+    card: ("pictures", 20, 2_000),
+    track: ("fixes", 100, 86_400),
+    capture: ("frames", 3, 20),
+    patches: ("pictures", 30, 100),
+    classes: ("pictures", 30, 100),
+    spectral: ("cubes", 9, 30),
+}
+
+
+def main(names: list[str]) -> None:
+    for group, (unit, small, usual) in GROUPS.items():
+        if names and group.__name__ not in names:
+            continue
+        sizes, columns = (small, usual, 10 * usual), []
+        for size in sizes:
+            with TemporaryDirectory() as folder:
+                columns.append(dict(group(Path(folder), size)))
+        print(f"{unit:32}" + "".join(f"{size:>18,}" for size in sizes))
+        for name in columns[0]:
+            costs = [column[name] for column in columns]
+            growth = f"{costs[2].seconds / costs[1].seconds:6.1f}x{costs[2].peak_mb / costs[1].peak_mb:5.1f}x"
+            cells = "".join(f"{cost.seconds:8.2f} s{cost.peak_mb:5.0f} MB" for cost in costs)
+            print(f"{name:32}{cells}{growth}".replace("nan MB", "      ").replace("nanx", ""), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
