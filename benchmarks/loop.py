@@ -19,6 +19,7 @@ from edge.findings.frames import FrameRef
 from edge.findings.likeness import PatchRef, rank_by_likeness, worth_labelling
 from edge.pictures import decode, encode
 from edge.rates import Rate
+from edge.scoring.grid import cut
 from edge.scoring.model import PatchModel
 from edge.scoring.scorer import score_survey
 from edge.survey.actions import Action
@@ -29,7 +30,7 @@ from edge.survey.runs import Mount, Run, add_mount, add_run
 from trainer.data.labels import LabelledPicture, LabelledSet
 from trainer.data.regions import Box
 from trainer.data.sets import read_set
-from trainer.data.truth import NEGATIVE, POSITIVE, truth
+from trainer.data.truth import NEGATIVE, POSITIVE, rasterise, truth
 from trainer.patches.evaluation.metrics import auc, fpr_at_recall
 from trainer.patches.evaluation.scoring import score_pictures
 from trainer.patches.fit import Job, fit
@@ -113,21 +114,26 @@ def one_round(options: argparse.Namespace, scratch: Path) -> None:
 
 
 def by_likeness(found: LabelledSet, folder: Path) -> None:
-    truths = np.array([truth(picture.label(found.species[0])).patches for picture in found.pictures])
-    as_survey(found.pictures, folder, None).close()
-    plants, generator, hits = np.argwhere(truths == POSITIVE), np.random.default_rng(0), []
-    with Findings.open([folder]) as findings:
-        for _ in range(TRIES):
-            chosen = generator.choice(plants, EXAMPLES, replace=False).tolist()
-            ranked = rank_by_likeness(findings, [PatchRef(FrameRef(0, row + 1), n) for row, n in chosen], TOP)
-            hits.append(sum(truths[ref.frame.frame - 1, ref.patch] == POSITIVE for ref in ranked))
-    base = Rate(len(plants), truths.size)
-    lifts = np.array(hits) / TOP / base.value
+    labels = [picture.label(found.species[0]) for picture in found.pictures]
+    planted = np.array([truth(label).patches for label in labels]) == POSITIVE
+    cover = np.array([cut(rasterise(label, (160, 160))).mean(axis=(1, 2)) for label in labels])
+    base = Rate(int(planted.sum()), planted.size)
     print(
-        f"{found.species[0]}: base rate {base}; in the top {TOP}, over {TRIES} sets of {EXAMPLES} examples:"
+        f"{found.species[0]}: base rate {base}. In the top {TOP}, over {TRIES} sets of {EXAMPLES} examples:"
     )
-    print(f"  {np.mean(hits):.1f} positives ({min(hits)} to {max(hits)}), {lifts.mean():.1f}x the base rate")
-    print(f"  {(lifts >= 3).sum()} of {TRIES} sets reach 3x")
+    as_survey(found.pictures, folder, None).close()
+    with Findings.open([folder]) as findings:
+        for name, usable in {"any positive patch": planted, "a quarter cover or more": cover >= 0.25}.items():
+            generator, hits = np.random.default_rng(0), []
+            for _ in range(TRIES):
+                chosen = generator.choice(np.argwhere(usable), EXAMPLES, replace=False).tolist()
+                ranked = rank_by_likeness(findings, [PatchRef(FrameRef(0, r + 1), n) for r, n in chosen], TOP)
+                hits.append(sum(planted[ref.frame.frame - 1, ref.patch] for ref in ranked))
+            lifts = np.array(hits) / TOP / base.value
+            print(
+                f"  from {name}: {np.mean(hits):.1f} positives ({min(hits)} to {max(hits)}), "
+                f"{lifts.mean():.1f}x the base rate; {(lifts >= 3).sum()} sets reach 3x"
+            )
 
 
 def main() -> None:

@@ -30,15 +30,18 @@ class PatchRef:
 
 
 def likeness(embeddings: Vectors, examples: Vectors, usual: Vectors | None = None) -> Floats:
-    """The cosine to the examples' mean, after taking away what all patches share and evening out the rest.
+    """How far each patch lies towards the examples, once the ways in which all patches vary are evened out.
 
     `usual` is a sample of ordinary patches, by default the embeddings themselves.
     """
     usual = embeddings if usual is None else usual
-    centre, spread = usual.mean(axis=0), usual.std(axis=0)
-    spread += spread.mean() + 1e-12  # so that a dimension that hardly varies is not blown up
-    wanted = _unit(_unit((examples - centre) / spread).mean(axis=0))
-    return np.asarray(_unit((embeddings - centre) / spread) @ wanted, dtype=float)
+    centre = usual.mean(axis=0)
+    variances, axes = np.linalg.eigh((usual - centre).T @ (usual - centre) / len(usual))
+    # With the mean added, a direction that hardly varies is not blown up.
+    evening = axes / np.sqrt(variances + variances.mean() + 1e-12)
+    wanted, evened = _unit((examples - centre) @ evening).mean(axis=0), (embeddings - centre) @ evening
+    # Half-way to a cosine: a patch full of the plant comes first, but one that is merely odd does not.
+    return np.asarray(evened @ wanted / np.sqrt(np.linalg.norm(evened, axis=1) + 1e-12), dtype=float)
 
 
 def uncertain_and_varied(
