@@ -39,8 +39,8 @@ def fit_briefly(data: Path, out: Path) -> float:
         if task == "Training":
             times.append(time.perf_counter())
 
-    settings = Settings(DEFAULT.lasting(STEPS), class_specific=False)
-    fit(divide(read_classes(data), [], seed=0), settings, out, "cpu", note)
+    settings = Settings(DEFAULT.lasting(STEPS), class_specific=False, device="cpu")
+    fit(divide(read_classes(data), [], seed=0), settings, out, note)
     return (times[-1] - times[-101]) / 100
 
 

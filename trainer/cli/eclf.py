@@ -48,8 +48,8 @@ def fit(
     source = _read(data)
     with progress_bars() as progress:
         parts = divide(source, classes or [], seed, progress)
-        settings = fitting.Settings(recipe, class_specific, remove_background, perceptual, seed)
-        card = fitting.fit(parts, settings, out, device, progress)
+        settings = fitting.Settings(recipe, class_specific, remove_background, perceptual, seed, device)
+        card = fitting.fit(parts, settings, out, progress)
     print(f"Wrote {out}: {card.method} for {', '.join(card.classes)}.")
     print(f"Trained on {card.training_pictures} pictures, with perceptual loss from {card.perceptual}.")
     print(f"Validation accuracy: {card.validation}")

@@ -5,10 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from trainer.eclf.card import INPUTS, OUTPUTS
-from trainer.eclf.network import RGBA, TiedVae, as_input
+from trainer.eclf.network import RGBA, TiedVae, as_input, opacity
 from trainer.export.tracing import to_onnx
-
-OUTLINE_SHARPNESS = 4
 
 
 def encode_views(vae: TiedVae, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -27,8 +25,7 @@ class Branches(nn.Module):
 
     def forward(self, views: Tensor, samples: Tensor, drawn: Tensor, layouts: Tensor) -> tuple[Tensor, ...]:
         colour, outline = self.vae.decode(drawn, layouts).split(3, dim=1)
-        inside = ((outline - 0.5) * OUTLINE_SHARPNESS + 0.5).clamp(0, 1)
-        pictures = (255 * colour.clamp(0, 1) * inside + 0.5).to(torch.uint8).permute(0, 2, 3, 1)
+        pictures = (255 * colour.clamp(0, 1) * opacity(outline) + 0.5).to(torch.uint8).permute(0, 2, 3, 1)
         return *encode_views(self.vae, views), self.classifier(samples), pictures
 
 

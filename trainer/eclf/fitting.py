@@ -1,15 +1,15 @@
 """From labelled leaves to a model file: both training stages, the measurements and the export."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from edge.errors import UserError
 from edge.files import checksum, make_folder
-from edge.progress import Progress
+from edge.progress import Progress, silent
 from trainer.eclf.batches import LeafBank, fill_bank
 from trainer.eclf.card import EclfCard
 from trainer.eclf.classifier import Examples, accuracy, fit_classifier
@@ -18,7 +18,7 @@ from trainer.eclf.leaves import DIAGNOSIS_VIEWS, Framing
 from trainer.eclf.network import TiedVae
 from trainer.eclf.objective import Objective
 from trainer.eclf.parts import Part, Parts, marks
-from trainer.eclf.perceptual import Perceptual, load_perceptual
+from trainer.eclf.perceptual import load_perceptual
 from trainer.eclf.presets import Recipe
 from trainer.export.modelfile import write_model
 from trainer.training import Checkpoint, Schedule, choose_device, train, write_tensors
@@ -33,6 +33,7 @@ class Settings:
     remove_background: bool = True
     perceptual: str = "auto"
     seed: int = 0
+    device: str = field(default="auto", repr=False)  # a fit may resume on another device
 
     @property
     def framing(self) -> Framing:
@@ -46,33 +47,62 @@ class Encoded:
     layout_shape: tuple[int, int, int]
 
 
-def fit(parts: Parts, settings: Settings, out: Path, device_name: str, progress: Progress) -> EclfCard:
+@dataclass(frozen=True)
+class Autoencoder:
+    """Stage 1's result, and what it was made from."""
+
+    vae: TiedVae
+    bank: LeafBank
+    perceptual: str
+    seen: tuple[str, ...]
+
+
+def fit(parts: Parts, settings: Settings, out: Path, progress: Progress) -> EclfCard:
     """Write the model to `out`. A fit that was interrupted carries on from its checkpoint."""
     if settings.class_specific and len(parts.classes) != 2:
         raise UserError(f"ECLF-CS takes two classes, not {len(parts.classes)}. Choose two with --class.")
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise UserError(f"--out {out} is not the name of a model file. Give one that ends in .onnx.")
     make_folder(out.parent)
-    device = choose_device(device_name)
+    checkpoint = out.with_suffix(".checkpoint")
+    trained = _fit_autoencoder(parts, settings, checkpoint, progress)
+    classifier, card = _fit_classifier(trained, parts, settings, progress)
+    write_model(to_graph(trained.vae.cpu(), classifier, settings.recipe.size), card, out)
+    weights = trained.vae.state_dict(prefix="vae.") | classifier.state_dict(prefix="classifier.")
+    write_tensors(out.with_suffix(".safetensors"), weights, {"recipe": repr(settings.recipe)})
+    checkpoint.unlink()
+    return card
+
+
+def _fit_autoencoder(parts: Parts, settings: Settings, checkpoint: Path, progress: Progress) -> Autoencoder:
+    recipe, device = settings.recipe, choose_device(settings.device)
     perceptual = load_perceptual(settings.perceptual, device)
+    network = perceptual.name if perceptual else "none"
     labels = torch.tensor(parts.training.labels, device=device)
     bank = fill_bank(parts.training.paths, labels, settings.framing, progress)
     seen = tuple(marks(parts.training.paths + parts.validation.paths, parts.copies_by_looks))
-    network = perceptual.name if perceptual else "none"
     job = checksum(repr((settings, network, seen, parts.training.labels)).encode())
-    checkpoint = Checkpoint(out.with_suffix(".checkpoint"), job)
-    vae = _fit_autoencoder(bank, settings, perceptual, checkpoint, progress)
+    torch.manual_seed(settings.seed)
+    objective = Objective(recipe, bank, perceptual, settings.class_specific).to(device)
+    schedule = Schedule(recipe.steps, recipe.learning_rate, WEIGHT_DECAY, seed=settings.seed)
+    train(objective, lambda step, _: objective.loss_at(step), schedule, progress, Checkpoint(checkpoint, job))
+    return Autoencoder(objective.vae, bank, network, seen)
 
-    spacing = max(1, bank.views.shape[1] // DIAGNOSIS_VIEWS)
-    training = _encode(vae, bank.views[:, ::spacing], parts.training, progress)
+
+def _fit_classifier(
+    trained: Autoencoder, parts: Parts, settings: Settings, progress: Progress
+) -> tuple[nn.Module, EclfCard]:
+    """The final classifier, and a card that holds its accuracy and that of a like one on the layout."""
+    vae, views = trained.vae, trained.bank.views
+    training = _encode(vae, views[:, :: max(1, views.shape[1] // DIAGNOSIS_VIEWS)], parts.training, progress)
     validation, test = (
-        _encode(vae, map(torch.from_numpy, settings.framing.each(part.paths, progress)), part, progress)
+        _encode(vae, map(torch.from_numpy, settings.framing.each(part.paths, silent)), part, progress)
         for part in (parts.validation, parts.test)
     )
     steps = settings.recipe.classifier_steps
     classifier = fit_classifier(training.features, validation.features, steps, settings.seed)
     probe = fit_classifier(training.layouts, validation.layouts, steps, settings.seed)
-    card = EclfCard(
+    return classifier, EclfCard(
         classes=parts.classes,
         class_specific=settings.class_specific,
         framing=settings.framing,
@@ -80,36 +110,16 @@ def fit(parts: Parts, settings: Settings, out: Path, device_name: str, progress:
         class_means=_class_means(training.features),
         preset=settings.recipe.name,
         steps=settings.recipe.steps,
-        perceptual=network,
+        perceptual=trained.perceptual,
         data=parts.source.name,
         credit=parts.source.credit,
-        training_pictures=len(labels),
-        seen=seen,
+        training_pictures=len(views),
+        seen=trained.seen,
         seen_by_looks=parts.copies_by_looks,
         validation=accuracy(classifier, validation.features),
         test=accuracy(classifier, test.features),
         layout_test=accuracy(probe, test.layouts),
     )
-    write_model(to_graph(vae.cpu(), classifier, settings.recipe.size), card, out)
-    weights = vae.state_dict(prefix="vae.") | classifier.state_dict(prefix="classifier.")
-    write_tensors(out.with_suffix(".safetensors"), weights, {"recipe": repr(settings.recipe)})
-    checkpoint.path.unlink()
-    return card
-
-
-def _fit_autoencoder(
-    bank: LeafBank,
-    settings: Settings,
-    perceptual: Perceptual | None,
-    checkpoint: Checkpoint,
-    progress: Progress,
-) -> TiedVae:
-    torch.manual_seed(settings.seed)
-    recipe = settings.recipe
-    objective = Objective(recipe, bank, perceptual, settings.class_specific).to(bank.labels.device)
-    schedule = Schedule(recipe.steps, recipe.learning_rate, WEIGHT_DECAY, seed=settings.seed)
-    train(objective, lambda step, _: objective.loss_at(step), schedule, progress, checkpoint)
-    return objective.vae
 
 
 @torch.no_grad()

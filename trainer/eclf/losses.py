@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from trainer.eclf.network import opacity
+
 # Errors are in squared shares of white. These gains bring them to about 1, beside the class losses.
 COLOUR_GAIN = 100.0
 OUTLINE_GAIN = 10.0
@@ -47,6 +49,11 @@ def swap_loss(drawn: Tensor, layout_giver: Tensor, feature_giver: Tensor) -> Ten
     return COLOUR_GAIN * functional.mse_loss(ours, theirs) + OUTLINE_GAIN * outline_error
 
 
+def edge_loss(drawn: Tensor, feature_giver: Tensor) -> Tensor:
+    """A leaf drawn with another's features should have an edge as ragged as that one's."""
+    return functional.mse_loss(_raggedness(opacity(drawn[:, 3:])), _raggedness(feature_giver[:, 3:]))
+
+
 def class_gap(layouts: Tensor, labels: Tensor) -> Tensor:
     """How much more alike two layouts are within a class than across: 0 on average for equal class means."""
     flat = layouts.flatten(1)
@@ -54,6 +61,19 @@ def class_gap(layouts: Tensor, labels: Tensor) -> Tensor:
     across = labels[:, None] != labels
     within = ~across & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
     return (likeness * within).sum() / within.sum() - (likeness * across).sum() / across.sum()
+
+
+def _raggedness(outline: Tensor) -> Tensor:
+    """How much of an outline's length is lost by blurring it, which only straightens teeth and lobes."""
+    fine = functional.avg_pool2d(outline, 2, padding=1)
+    blurred = functional.avg_pool2d(functional.avg_pool2d(fine, 5, 1, padding=2), 5, 1, padding=2)
+    return 1 - _length(blurred) / _length(fine)
+
+
+def _length(outline: Tensor) -> Tensor:
+    framed = functional.pad(outline, (1, 1, 1, 1))
+    down, across = framed.diff(dim=2)[..., 1:], framed.diff(dim=3)[..., 1:, :]
+    return (down.square() + across.square() + 1e-8).sqrt().sum((1, 2, 3))
 
 
 def _palette(colour: Tensor, outline: Tensor, directions: Tensor) -> Tensor:

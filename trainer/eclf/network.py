@@ -19,6 +19,7 @@ HALVINGS = 3
 HIDDEN = 192
 CLASSIFIER_HIDDEN = 64
 FIRST_LOG_VARIANCE = -3.0
+OUTLINE_SHARPNESS = 4
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,11 @@ def three_layers(inputs: int, classes: int) -> nn.Sequential:
 
 def mean_and_maximum(maps: Tensor) -> Tensor:
     return torch.cat([maps.mean((2, 3)), functional.adaptive_max_pool2d(maps, 1).flatten(1)], dim=1)
+
+
+def opacity(outline: Tensor) -> Tensor:
+    """The decoder's soft outline made crisp."""
+    return ((outline - 0.5) * OUTLINE_SHARPNESS + 0.5).clamp(0, 1)
 
 
 def as_input(cutouts: Tensor) -> Tensor:

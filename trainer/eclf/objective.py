@@ -1,5 +1,7 @@
 """Stage 1: the autoencoder's whole loss, with the two classifiers that shape its latent vector."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,7 +9,7 @@ from torch.nn import functional
 from trainer.eclf.batches import LeafBank
 from trainer.eclf.card import vector_masks
 from trainer.eclf.divergence import mean_kl, split_kl
-from trainer.eclf.losses import class_gap, reconstruction_loss, swap_loss
+from trainer.eclf.losses import class_gap, edge_loss, reconstruction_loss, swap_loss
 from trainer.eclf.network import Adversary, TiedVae, three_layers
 from trainer.eclf.perceptual import Perceptual
 from trainer.eclf.presets import Recipe
@@ -51,7 +53,7 @@ class Objective(nn.Module):
             weights.total_correlation * total_correlation
             + weights.dimension_kl * dimension_kl
             + weights.layout_kl * mean_kl(layout)
-            + weights.swap * swap
+            + swap
         )
         if self.perceptual:
             colour, outline = pictures.split(3, dim=1)
@@ -59,12 +61,14 @@ class Objective(nn.Module):
         return early + self._contest(layout.mean, labels), late
 
     def _draw(self, features: Tensor, layouts: Tensor, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """The reconstructions, and the loss of a few leaves drawn with their neighbours' features."""
+        """The reconstructions, and the weighted loss of a few leaves drawn with their neighbours' features."""
         count = int(SWAPPED_SHARE * len(pictures))
         own, neighbour = slice(count), slice(1, count + 1)
         both = self.vae.decode(torch.cat([features, features[neighbour]]), torch.cat([layouts, layouts[own]]))
         drawn, swapped = both.split([len(pictures), count])
-        return drawn, swap_loss(swapped, pictures[own], pictures[neighbour])
+        weights = self.recipe.weights
+        palette = weights.swap * swap_loss(swapped, pictures[own], pictures[neighbour])
+        return drawn, palette + weights.edge * edge_loss(swapped, pictures[neighbour])
 
     def _contest(self, layouts: Tensor, labels: Tensor) -> Tensor:
         """The adversary's own loss, and the encoder's penalty for leaving it anything to find."""
@@ -76,5 +80,5 @@ class Objective(nn.Module):
         frozen = {name: weight.detach() for name, weight in self.adversary.named_parameters()}
         guesses: Tensor = torch.func.functional_call(self.adversary, frozen, (layouts,))
         # Least when every class seems equally likely. Rewarding wrong guesses would only relabel them.
-        certainty = -guesses.log_softmax(dim=1).mean()
+        certainty = -guesses.log_softmax(dim=1).mean() / math.log(guesses.shape[1])
         return learning + weights.adversary * certainty + weights.class_gap * class_gap(layouts, labels)

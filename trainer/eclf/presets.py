@@ -9,13 +9,14 @@ class Weights:
     """Each loss's weight, where the reconstruction's is 1."""
 
     perceptual: float = 0.3
-    adversary: float = 2.0
-    supportive: float = 3.0
+    adversary: float = 4.0
+    supportive: float = 6.0
     total_correlation: float = 0.05
     dimension_kl: float = 0.05
     layout_kl: float = 0.02
-    class_gap: float = 3.0
+    class_gap: float = 10.0
     swap: float = 2.0
+    edge: float = 20.0
 
 
 @dataclass(frozen=True)
