@@ -4,14 +4,15 @@ import threading
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from fastapi import FastAPI
 
 from edge.errors import UserError
-from edge.web.review.app import review_app
-from edge.web.server import Server
+from edge.web.review.desk import Desks
+
+if TYPE_CHECKING:
+    from edge.web.server import Server
 
 USUAL_PORT = 8642
 
@@ -29,7 +30,7 @@ def review(
     browser: Annotated[bool, typer.Option(help="Open the app in the default browser.")] = True,
 ) -> None:
     """Review flagged stands in the browser. Only this computer can reach the app."""
-    server = _server(review_app(folders or []), port)
+    server = _server(Desks(folders or []), port)
     print(
         f"Reviewing at {server.url}\nEvery change is saved as it is made. Press Ctrl-C to stop.", flush=True
     )
@@ -39,8 +40,13 @@ def review(
         server.run()
 
 
-def _server(app: FastAPI, port: int | None) -> Server:
+def _server(desks: Desks, port: int | None) -> "Server":
     """The usual port lets the browser remember the reviewer, and lets open tabs outlive a restart."""
+    # Imported only now, while another core decodes the first screen's pictures.
+    from edge.web.review.app import review_app
+    from edge.web.server import Server
+
+    app = review_app(desks)
     if port is not None:
         return Server(app, port)
     try:

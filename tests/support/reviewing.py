@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from edge.web.review.app import review_app
+from edge.web.review.desk import Desks
 from edge.web.server import Server
 
 REVIEWER = "Reviewer"
@@ -18,7 +19,7 @@ def reviewing(page, *folders, reviewer=REVIEWER):
     outside = []
     if reviewer:
         page.context.add_init_script(f"location.port && localStorage.setItem('reviewer', {reviewer!r})")
-    with Server(review_app(folders)) as server:
+    with Server(review_app(Desks(folders))) as server:
 
         def stop(route):
             outside.append(route.request.url)
@@ -58,6 +59,6 @@ def expect_tiles(page, count, grid="#queue"):
 
 def client_of(*folders):
     """Its paths are those under /api/KEY/."""
-    client = TestClient(review_app(folders), "http://127.0.0.1")
+    client = TestClient(review_app(Desks(folders)), "http://127.0.0.1")
     client.base_url = f"http://127.0.0.1/api/{client.get('/api/start').json()['keys'][0]}/"
     return client

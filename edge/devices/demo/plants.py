@@ -123,7 +123,7 @@ def _stem(foot_m: float, height_m: float, lean_m: float, nodes: int) -> Points:
 
 def _placed(outline: Points, at: Points, angle: float, length_m: float) -> Points:
     cos, sin = np.cos(angle), np.sin(angle)
-    return at + outline @ np.array([(cos, sin), (-sin, cos)]) * length_m
+    return np.asarray(at + outline @ np.array([(cos, sin), (-sin, cos)]) * length_m)
 
 
 def _in_disc(rng: Generator, count: int) -> Points:

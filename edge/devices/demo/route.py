@@ -45,7 +45,7 @@ def nmea_log(start_utc: datetime) -> str:
 
 
 def _heading_deg(along_m: Floats) -> Floats:
-    return 62 + 42 * np.sin(along_m / 85) + 16 * np.sin(along_m / 37 + 1)
+    return np.asarray(62 + 42 * np.sin(along_m / 85) + 16 * np.sin(along_m / 37 + 1))
 
 
 def _sentences(time_utc: datetime, point: RoutePoint, speed_mps: float) -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.devices.demo import plants
-from edge.devices.demo.sprite import PIXELS_PER_M, Rgba, Sprite
+from edge.devices.demo.sprite import PIXELS_PER_M, Colour, Rgba, Sprite
 from edge.pictures import Pixels, encode
 
 KNOTWEED = "Japanese knotweed"
@@ -95,7 +95,7 @@ def _variants(rng: Generator, draw: Callable[[Generator], Sprite], count: int) -
 
 
 def _any(rng: Generator, sprites: Sequence[Sprite]) -> Sprite:
-    return sprites[rng.integers(len(sprites))]
+    return sprites[int(rng.integers(len(sprites)))]
 
 
 def _boundary(rng: Generator, length_m: float) -> list[_Planting]:
@@ -139,8 +139,8 @@ def _clumps(rng: Generator, stands: Sequence[PlantedStand]) -> list[_Planting]:
 def _backdrop(rng: Generator) -> Rgba:
     """Sky, field, verge and road, as bands of colour with a little grain."""
     overcast = rng.uniform(0, 0.6)
-    bands = [
-        (0, np.add((104, 158, 218), np.multiply(overcast, (90, 46, 4)))),
+    bands: list[tuple[int, Colour]] = [
+        (0, (104 + 90 * overcast, 158 + 46 * overcast, 218 + 4 * overcast)),
         (HORIZON_Y, (222, 234, 240)),
         (HORIZON_Y + 1, (160, 182, 108)),
         (HEDGE_Y - 20, (128, 160, 78)),

@@ -1,7 +1,6 @@
 """The review app, put together."""
 
 import sqlite3
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,21 +45,18 @@ class Start:
     picker: bool
 
 
-def review_app(folders: Sequence[Path]) -> FastAPI:
-    """Serves these surveys and no others. Given none, it lets the reviewer pick them in the browser."""
+def review_app(desks: Desks) -> FastAPI:
     app = create_app(STATIC, Access(max_request_bytes=MAX_REQUEST_BYTES, image_origins=(TILE_SERVER,)))
     app.mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR))
-    desks = app.state.desks = Desks()
-    if folders:
-        desks.open(folders)
-    else:
+    app.state.desks = desks
+    if desks.can_pick:
         app.include_router(picker_routes.router, prefix="/api")
     for routes in SURVEY_ROUTES:
         app.include_router(routes.router, prefix="/api/{key}")
 
     @app.get("/api/start")
     async def start() -> Start:
-        return Start(desks.keys(), picker=not folders)
+        return Start(desks.keys(), desks.can_pick)
 
     @app.exception_handler(OSError)
     @app.exception_handler(sqlite3.OperationalError)

@@ -6,9 +6,10 @@ from fastapi import APIRouter
 
 from edge.findings import audit
 from edge.findings.change import State, changes
+from edge.findings.findings import Workload
 from edge.findings.frames import FrameRef
 from edge.web.review.cards import StandCard, stand_card
-from edge.web.review.desk import OpenDesk
+from edge.web.review.dependencies import OpenDesk
 
 FRAMES_AHEAD = 8
 
@@ -21,6 +22,7 @@ class AuditState:
     result: audit.AuditResult
     share_missed: float | None
     interval: tuple[float, float]
+    suggested_workload: Workload | None  # None unless another threshold is suggested
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ def audit_state(desk: OpenDesk, species: str) -> AuditState:
     with desk as findings:
         result = audit.result(findings, species)
         frames = audit.next_frames(findings, species, FRAMES_AHEAD)
-    return AuditState(frames, result, result.counts.share_missed, result.counts.interval)
+        suggested = result.suggested_threshold
+        workload = (
+            None
+            if suggested is None or suggested == result.threshold
+            else findings.workload(species, suggested)
+        )
+    return AuditState(frames, result, result.counts.share_missed, result.counts.interval, workload)
 
 
 @router.get("/years")

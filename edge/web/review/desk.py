@@ -4,10 +4,8 @@ import threading
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import Depends, HTTPException, Request
-
+from edge.errors import UserError
 from edge.files import checksum
 from edge.findings.findings import Findings
 from edge.survey.folder import Survey
@@ -44,8 +42,13 @@ class Desk:
 
 
 class Desks:
-    def __init__(self) -> None:
+    """The surveys given and no others, or else whichever the reviewer picks."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
         self._by_key: dict[str, Desk] = {}
+        self.can_pick = not folders
+        if folders:
+            self.open(folders)
 
     def open(self, folders: Sequence[Path]) -> Desk:
         desk = Desk(folders)
@@ -55,16 +58,8 @@ class Desks:
 
     def find(self, key: str) -> Desk:
         if key not in self._by_key:
-            raise HTTPException(404, "These surveys are no longer open. Reload the page.")
+            raise UserError("These surveys are no longer open. Reload the page.")
         return self._by_key[key]
 
     def keys(self) -> list[str]:
         return list(self._by_key)
-
-
-async def _desk(key: str, request: Request) -> Desk:
-    desks: Desks = request.app.state.desks
-    return desks.find(key)
-
-
-OpenDesk = Annotated[Desk, Depends(_desk)]

@@ -12,7 +12,8 @@ from edge.findings.frames import FrameRef
 from edge.survey.labels import Box
 from edge.survey.verdicts import Status
 from edge.web.review.cards import StandCard, stand_card
-from edge.web.review.desk import Desk, OpenDesk
+from edge.web.review.dependencies import OpenDesk
+from edge.web.review.desk import Desk
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Note = Annotated[str, Field(max_length=4000)]

@@ -21,7 +21,8 @@ from edge.export.request import Crs, Dataset, Exported, ExportRequest, What
 from edge.findings.findings import Findings
 from edge.survey.frames import portable_name
 from edge.survey.verdicts import Status
-from edge.web.review.desk import Desk, OpenDesk
+from edge.web.review.dependencies import OpenDesk
+from edge.web.review.desk import Desk
 
 router = APIRouter()
 

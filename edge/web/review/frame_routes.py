@@ -13,7 +13,7 @@ from edge.survey.frames import Frame, read_frame
 from edge.survey.labels import Box, read_boxes
 from edge.survey.stepping import neighbours
 from edge.web.review.cards import StandCard, stand_card
-from edge.web.review.desk import OpenDesk
+from edge.web.review.dependencies import OpenDesk
 
 # A stored frame never changes, and its address holds the key of the open surveys.
 KEEP_IN_BROWSER = {"Cache-Control": "private, max-age=86400"}

@@ -10,7 +10,7 @@ from edge.findings.frames import FrameRef
 from edge.findings.likeness import PatchRef, rank_by_likeness, worth_labelling
 from edge.scoring.grid import PATCHES
 from edge.web.review.cards import Crop
-from edge.web.review.desk import OpenDesk
+from edge.web.review.dependencies import OpenDesk
 
 BATCH = 54
 

@@ -5,7 +5,6 @@ the desk and hold up no verdict.
 """
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -14,14 +13,14 @@ import shapely
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from edge.findings.coverage import Coverage, coverage
+from edge.findings.coverage import Coverage, coverage_of
 from edge.findings.frames import Indices
 from edge.findings.places import passes, place_of
 from edge.findings.spans import CAUSES
 from edge.findings.stands import Stand
 from edge.findings.views import Views
 from edge.survey.verdicts import Status
-from edge.web.review.desk import OpenDesk
+from edge.web.review.dependencies import OpenDesk
 from edge.web.review.queue_routes import Filtered
 
 MOST_GAPS = 5000
@@ -67,8 +66,8 @@ class Mark:
 @router.get("/route")
 def route(desk: OpenDesk) -> RouteMap:
     with desk as findings:
-        snapshot = copy(findings)  # coverage reads only its scene
-    covered = coverage(snapshot)
+        scene = findings.scene
+    covered = coverage_of(scene)
     gaps = covered.gaps(SHORTEST_GAP_M)
     return RouteMap(
         route=_lines(covered.route_lines()),

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 
 from edge.findings.findings import Findings
 from edge.findings.sources import Source
-from edge.web.review.desk import OpenDesk
+from edge.web.review.dependencies import OpenDesk
 
 router = APIRouter()
 

@@ -6,12 +6,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from edge.errors import UserError
 from edge.survey.folder import is_survey
-from edge.web.review.desk import Desks
+from edge.web.review.dependencies import AllDesks
 
 MOST_FOLDERS = 2000
 
@@ -52,8 +52,7 @@ def list_folders(path: str = ".") -> Listing:
 
 
 @router.post("/open")
-def open_surveys(choice: Choice, request: Request) -> str:
-    desks: Desks = request.app.state.desks
+def open_surveys(choice: Choice, desks: AllDesks) -> str:
     return desks.open(choice.folders).key
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -35,7 +35,7 @@ class FramePictures:
         self._surveys = surveys
         decoders = ThreadPoolExecutor(os.cpu_count(), "decode")
         # Futures are kept, so a picture that is asked for twice at once is decoded once.
-        self._decoding = lru_cache(PREVIEWS_KEPT)(partial(decoders.submit, _decode_reduced))
+        self._decoding = lru_cache(PREVIEWS_KEPT)(lambda path: decoders.submit(_decode_reduced, path))
         self._model = lru_cache(2)(PatchModel.load)
 
     def prepare(self, refs: Iterable[FrameRef]) -> None:

@@ -11,7 +11,7 @@ from edge.findings.stands import Stand
 from edge.findings.views import SIDE_NAMES
 from edge.survey.verdicts import Status
 from edge.web.review.cards import StandCard, stand_card
-from edge.web.review.desk import OpenDesk
+from edge.web.review.dependencies import OpenDesk
 
 MOST_CARDS = 200
 

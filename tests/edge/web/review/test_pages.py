@@ -108,8 +108,10 @@ def test_stands_are_split_merged_added_and_moved(page, survey):
 def test_a_verdict_labels_the_frames_that_were_shown_and_no_others(page, survey):
     with reviewing(page, survey.folder):
         expect_tiles(page, 3)
-        press(page, "Enter", "ArrowRight")
-        expect(page.locator("#frame-panel")).to_contain_text("Frame 7")
+        for key, frame in (("Enter", 6), ("ArrowLeft", 5), ("ArrowRight", 6), ("ArrowRight", 7)):
+            press(page, key)
+            expect(page.locator("#frame-panel")).to_contain_text(f"Frame {frame}")
+            expect(page.locator("#frame .pictures img")).to_have_js_property("complete", True)
         press(page, "c")
         expect(page.locator("#frame-panel")).to_contain_text("Frame 21")
         saved(page)
@@ -143,6 +145,22 @@ def test_a_verdict_that_cannot_be_stored_is_taken_back_on_screen(page, survey):
         press(page, "c")
         expect(page.locator("#toast")).to_contain_text("Not saved")
         expect_counts(page, confirmed=0, unreviewed=3)
+
+
+def test_an_audit_find_and_a_verdict_undone_after_a_reload_join_the_queue(page, survey):
+    with reviewing(page, survey.folder):
+        expect_tiles(page, 3)
+        press(page, "x")
+        expect_counts(page, rejected=1)
+        saved(page)
+        page.reload()
+        expect_tiles(page, 2)
+        press(page, "z")
+        expect_tiles(page, 3)
+        press(page, "2")
+        expect(page.locator("#audit-result")).to_contain_text("0 of 45")
+        press(page, "y", "1")
+        expect_counts(page, confirmed=1, unreviewed=3)
 
 
 def test_a_long_queue_is_judged_a_page_at_a_time(page, tmp_path):

@@ -9,6 +9,7 @@ from support.reviewing import client_of
 from support.surveys import BALSAM, KNOTWEED, PLANT_PATCH, add_tag, build_survey, ground, survey_card
 
 from edge.web.review.app import review_app
+from edge.web.review.desk import Desks
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def test_a_missing_or_cut_picture_says_so(survey):
 
 
 def test_given_surveys_no_other_folder_can_be_listed_or_opened(survey, tmp_path):
-    client = TestClient(review_app([survey.folder]), "http://127.0.0.1")
+    client = TestClient(review_app(Desks([survey.folder])), "http://127.0.0.1")
     assert client.get("/api/folders", params={"path": str(tmp_path)}).status_code == 404
     assert client.post("/api/open", json={"folders": [str(survey.folder)]}).status_code == 404
 

@@ -28,7 +28,7 @@ export function listenForKeys(current) {
     // A key held down may move the cursor, but must not give a run of verdicts.
     if (event.repeat && !MOVING_KEY.test(event.key)) return;
     document.activeElement.blur();
-    command.run();
+    command.run(event.repeat);
   });
   // After a click the keys go back to the view, not to the control that was clicked.
   const release = (selector) => (event) => byPointer && event.target.closest(selector)?.blur();

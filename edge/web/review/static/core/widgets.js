@@ -73,6 +73,16 @@ export function cropPicture(crop, alt) {
   return image;
 }
 
+/** Resolves to whether a picture that is on its way has loaded. */
+export const loaded = (image) =>
+  new Promise((resolve) => {
+    image.addEventListener("load", () => resolve(true));
+    image.addEventListener("error", () => resolve(false));
+  });
+
+export const picturesShown = () =>
+  Promise.all([...document.images].filter(({ complete }) => !complete).map(loaded));
+
 let wanted = [];
 let fetching = false;
 
@@ -81,8 +91,7 @@ export async function prefetch(urls) {
   wanted = [...urls];
   if (fetching) return;
   fetching = true;
-  while (wanted.length) {
-    await new Promise((done) => el("img", { src: wanted.shift(), onload: done, onerror: done }));
-  }
+  await picturesShown();
+  while (wanted.length) await loaded(el("img", { src: wanted.shift() }));
   fetching = false;
 }

@@ -13,6 +13,9 @@ export const score = (value) => (value === null ? "no score" : value.toFixed(2))
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const position = ({ lat, lon }) => `${lat.toFixed(5)}, ${lon.toFixed(5)}`;
 
+export const workloadWords = ({ flagged_frames, stands }) =>
+  `${count(flagged_frames, "frame")} flagged, ${count(stands, "stand")} to review`;
+
 /** Never rounds a share to none or to all. */
 export function percent(share) {
   if (share > 0 && share < 0.01) return "<1%";

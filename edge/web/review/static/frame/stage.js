@@ -2,7 +2,7 @@
 
 import { el, fill } from "/common/dom.js";
 import { apiUrl, framePath, previewUrl } from "../core/state.js";
-import { picture } from "../core/widgets.js";
+import { loaded, picture } from "../core/widgets.js";
 
 const ZOOM_STEP = 1.6;
 const MOST_MAGNIFIED = 3;
@@ -40,15 +40,18 @@ export class Stage {
     new ResizeObserver(() => this.#place()).observe(node);
   }
 
-  /** The last picture goes at once, so that no verdict is given on the wrong one. */
+  /** The last picture goes at once, so that no verdict is given on the wrong one. True once it shows. */
   show(ref) {
-    if (this.#ref && framePath(ref) === framePath(this.#ref)) return;
+    const isShown =
+      this.#ref && framePath(ref) === framePath(this.#ref) && this.#pictures.querySelector("img");
+    if (isShown) return Promise.resolve(true);
     this.#ref = ref;
     this.#zoom = 1;
     const preview = picture(previewUrl(ref), "The frame");
     preview.addEventListener("load", () => this.#pictures.children.length === 1 && this.#fitTo(preview));
     fill(this.#pictures, preview);
     this.#place();
+    return loaded(preview);
   }
 
   /** Where a pointer event is, as shares of the picture's width and height. */
@@ -99,8 +102,7 @@ export class Stage {
     if (this.#pictures.querySelectorAll("img").length !== 1) return;
     const full = picture(apiUrl(`${framePath(this.#ref)}/full`), "The frame at full resolution");
     this.#pictures.append(full);
-    await new Promise((loaded) => full.addEventListener("load", loaded));
-    this.#fitTo(full);
+    if (await loaded(full)) this.#fitTo(full);
   }
 
   #fitTo(image) {

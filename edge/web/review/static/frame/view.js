@@ -1,12 +1,10 @@
 // One frame at a time, over whichever view opened it.
 
-import { request } from "/common/api.js";
 import { byId, el, fill, toast } from "/common/dom.js";
 import { arrows, commandButtons } from "../core/commands.js";
 import { askSpecies } from "../core/dialogs.js";
 import { UNDO, save } from "../core/edits.js";
 import {
-  apiUrl,
   emit,
   framePath,
   latestOnly,
@@ -20,6 +18,7 @@ import {
 import { prefetch } from "../core/widgets.js";
 import { verdictCommands } from "../stands/verdicts.js";
 import { Boxes } from "./boxes.js";
+import { Heat } from "./heat.js";
 import { boxesSection, frameSection, scoresSection, standSection } from "./panel.js";
 import { PatchGrid } from "./patches.js";
 import { Stage } from "./stage.js";
@@ -32,22 +31,22 @@ export class FrameView {
   /** What verdicts apply to: always a stand that the frame on screen belongs to. */
   #stand = null;
   #species = null;
-  /** The frames of that stand that have been on screen. */
+  /** The frames that have been on screen. A verdict labels those that belong to its stand. */
   #shown = new Map();
   /** Set while the view follows the queue's cursor. */
   #queue = null;
   #followed = null;
   #steps = Promise.resolve();
+  #stepsWaiting = 0;
 
-  #heat = el("img", { class: "heat", alt: "Heat map", draggable: "false", hidden: true });
-  #heatOn = false;
+  #heat = new Heat();
   #grid = new PatchGrid();
   #boxes = new Boxes({
     pointAt: (event) => this.#stage.pointAt(event),
     changed: () => this.#drawActions(),
     stored: () => this.#loadInfo(),
   });
-  #stage = new Stage(byId("frame-stage"), this.#heat, this.#grid.node, this.#boxes.node);
+  #stage = new Stage(byId("frame-stage"), this.#heat.node, this.#grid.node, this.#boxes.node);
   #commands = this.#makeCommands();
   #buttonsFor = null;
 
@@ -83,7 +82,8 @@ export class FrameView {
 
   close() {
     this.#ref = this.#queue = this.#stand = this.#followed = null;
-    this.#heatOn = false;
+    this.#heat.isOn = false;
+    this.#shown.clear();
     byId("frame").hidden = true;
   }
 
@@ -94,14 +94,18 @@ export class FrameView {
     if (stand) this.open(stand.cover, stand.proposed_as);
   }
 
-  #go(ref) {
+  async #go(ref) {
     this.#ref = ref;
     this.#info = null;
     byId("frame").hidden = false;
-    this.#stage.show(ref);
     this.#boxes.draft = null;
     this.#draw();
-    return Promise.all([this.#loadInfo(), this.#loadHeat()]);
+    this.#heat.show(ref, this.#species);
+    const [isShown] = await Promise.all([this.#stage.show(ref), this.#loadInfo()]);
+    if (ref !== this.#ref || !this.#info) return;
+    if (isShown) this.#shown.set(framePath(ref), ref);
+    const isStepping = !this.#queue || this.#shown.size > 1;
+    if (isStepping) prefetch([this.#info.next, this.#info.previous].filter(Boolean).map(previewUrl));
   }
 
   #loadInfo = latestOnly(
@@ -109,26 +113,23 @@ export class FrameView {
     (info) => {
       if (!this.isOpen) return;
       const sameAs = (id) => info.stands.find((stand) => stand.id === id);
-      const stand = sameAs(this.#stand?.id) ?? sameAs(this.#followed) ?? info.stands[0];
-      if (stand?.id !== this.#stand?.id) this.#shown.clear();
-      this.#stand = stand;
-      this.#shown.set(framePath(info.ref), info.ref);
+      this.#stand = sameAs(this.#stand?.id) ?? sameAs(this.#followed) ?? info.stands[0];
       this.#info = info;
       this.#draw();
-      if (!this.#queue || this.#shown.size > 1)
-        prefetch([info.next, info.previous].filter(Boolean).map(previewUrl));
     },
   );
 
-  /** Steps wait their turn, so that quick presses are neither lost nor sent to the wrong frame. */
-  #step(direction) {
+  /** Steps wait their turn, so that quick presses are not lost. A key held down makes no backlog. */
+  #step(direction, isHeld) {
+    if (isHeld && this.#stepsWaiting) return undefined;
+    this.#stepsWaiting += 1;
     const step = async () => {
       if (!this.isOpen) return;
       if (!this.#info) await this.#loadInfo();
       if (this.#info?.[direction]) await this.#go(this.#info[direction]);
       else toast(direction === "next" ? "This is the last frame." : "This is the first frame.");
     };
-    this.#steps = this.#steps.then(step, step);
+    this.#steps = this.#steps.then(step, step).finally(() => (this.#stepsWaiting -= 1));
     return this.#steps;
   }
 
@@ -161,32 +162,7 @@ export class FrameView {
   #chooseSpecies(name) {
     this.#species = name;
     this.#draw();
-    return this.#loadHeat();
-  }
-
-  #loadHeat = latestOnly(
-    async () => {
-      this.#heat.hidden = true;
-      if (!this.#heatOn) return null;
-      return (await request(apiUrl(`${framePath(this.#ref)}/heat`, { species: this.#species }))).blob();
-    },
-    (png) => {
-      URL.revokeObjectURL(this.#heat.src);
-      if (png) this.#heat.src = URL.createObjectURL(png);
-      this.#heat.hidden = !png;
-    },
-  );
-
-  async #toggleHeat() {
-    if (!this.#species) throw new Error("The survey is not scored, so it has no heat map.");
-    this.#heatOn = !this.#heatOn;
-    try {
-      await this.#loadHeat();
-      if (this.#heatOn) toast(`Yellow marks what counted most for ${this.#species}, within this frame.`);
-    } catch (error) {
-      this.#heatOn = false;
-      throw error;
-    }
+    return this.#heat.show(this.#ref, this.#species);
   }
 
   async #beginBox(kind) {
@@ -201,7 +177,7 @@ export class FrameView {
     const edit = species && (await save("add-stand", { ref: this.#ref, species }, "added a stand"));
     if (!edit || !this.isOpen) return;
     [this.#stand] = edit.stands;
-    emit("changed");
+    await this.#loadInfo();
   }
 
   async #findAlike() {
@@ -213,10 +189,11 @@ export class FrameView {
   }
 
   async #split() {
-    if (!this.#stand) return toast("This frame is not part of a stand.");
+    if (!this.#stand) throw new Error("This frame is not part of a stand.");
     const edit = await save("split", { id: this.#stand.id, ref: this.#ref }, "split a stand");
-    if (edit) emit("changed");
-    return edit && toast("Split. This frame begins the new stand.");
+    if (!edit || !this.isOpen) return;
+    toast("Split. This frame begins the new stand.");
+    await this.#loadInfo();
   }
 
   #makeCommands() {
@@ -240,9 +217,14 @@ export class FrameView {
         key: "ArrowLeft",
         label: "Step along the route",
         button: "Before",
-        run: () => this.#step("previous"),
+        run: (isHeld) => this.#step("previous", isHeld),
       },
-      { key: "ArrowRight", label: "Step along the route", button: "After", run: () => this.#step("next") },
+      {
+        key: "ArrowRight",
+        label: "Step along the route",
+        button: "After",
+        run: (isHeld) => this.#step("next", isHeld),
+      },
       { key: "ArrowUp", label: "Previous or next stand", run: () => this.#queue?.step(-1) },
       { key: "ArrowDown", label: "Previous or next stand", run: () => this.#queue?.step(1) },
       ...verdicts,
@@ -254,7 +236,12 @@ export class FrameView {
         run: () => this.#beginBox("not_this"),
       },
       { key: "e", label: "Edit a box", run: () => this.#boxes.editNext() },
-      { key: "h", label: "Show where the model looked", button: "Heat", run: () => this.#toggleHeat() },
+      {
+        key: "h",
+        label: "Show where the model looked",
+        button: "Heat",
+        run: () => this.#heat.toggle(this.#ref, this.#species),
+      },
       {
         key: "g",
         label: "Hide or show the patch scores",

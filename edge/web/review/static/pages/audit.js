@@ -5,7 +5,7 @@ import { arrows, commandButton, commandButtons } from "../core/commands.js";
 import { UNDO, save, saved, signedIn } from "../core/edits.js";
 import { framePath, latestOnly, on, previewUrl, read, state } from "../core/state.js";
 import { emptyState, facts, prefetch, speciesMenu } from "../core/widgets.js";
-import { count, number, percent } from "../core/words.js";
+import { count, number, percent, workloadWords } from "../core/words.js";
 import { Stage } from "../frame/stage.js";
 import { applyThreshold, shortThreshold } from "../stands/threshold.js";
 
@@ -44,7 +44,7 @@ export class AuditPage {
       if (!audit) return;
       this.#coming = audit.frames.filter((ref) => !this.#answering.has(framePath(ref)));
       this.#showFrame(audit.result.counts.unflagged ? ALL_AUDITED : NOTHING_UNFLAGGED);
-      fill(byId("audit-result"), missedSection(audit), this.#thresholdSection(audit.result));
+      fill(byId("audit-result"), missedSection(audit), this.#thresholdSection(audit));
     },
   );
 
@@ -70,7 +70,10 @@ export class AuditPage {
     }
   }
 
-  #thresholdSection({ threshold, suggested_threshold: suggested, aim }) {
+  #thresholdSection({
+    result: { threshold, suggested_threshold: suggested, aim },
+    suggested_workload: workload,
+  }) {
     this.#suggestion = suggested === threshold ? null : suggested;
     if (suggested === null) return null;
     const now = shortThreshold(threshold);
@@ -84,6 +87,7 @@ export class AuditPage {
       { class: "stack" },
       el("h3", {}, "Threshold"),
       el("p", {}, advice),
+      workload && el("p", { class: "muted" }, `Then: ${workloadWords(workload)}.`),
       this.#suggestion !== null && commandButton({ ...use, button: `Use ${shortThreshold(suggested)}` }),
     );
   }
@@ -152,7 +156,8 @@ function missedSection({ result: { counts }, share_missed: share, interval: [low
       ["Confirmed", count(counts.found, "flagged frame")],
       [
         "Never shown",
-        counts.presumed > 0 && `${number(counts.presumed)} of those, which widens the interval`,
+        counts.presumed > 0 &&
+          `${number(counts.presumed)} of those. Step through their stands and confirm again to narrow the interval`,
       ],
     ]),
     counts.pending > 0 &&

@@ -101,7 +101,7 @@ export class Bamboo {
     for (let row = first; row < first + size; row += step) {
       let best = -1;
       for (const score of scores.subarray(row, row + step)) if (score > best) best = score;
-      const [left, right] = [this.#x(row), this.#x(row + step)];
+      const [left, right] = [this.#x(row), this.#x(row + step)].map(Math.round);
       const bar = best < 0 ? height : Math.max(1.5, best * height);
       context.fillStyle = best < 0 ? unscored : best >= threshold ? flagged : plain;
       context.fillRect(left, top + 2 + height - bar, (right - left) * (right - left > 4 ? 0.8 : 1), bar);

@@ -10,6 +10,7 @@ const TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png";
 const CREDIT =
   '© <a href="https://www.openstreetmap.org/copyright" target="_blank">OpenStreetMap</a> contributors';
 const CLOSEST_FIT = 17;
+const PILE = ["rejected", "unreviewed", "unsure", "confirmed"];
 const MANY_STANDS = 300;
 
 export class RouteMap {
@@ -62,7 +63,8 @@ export class RouteMap {
     for (const dot of this.#dots.values()) dot.remove();
     this.#dots.clear();
     const style = { color: "#fff", weight: 1.5, fillOpacity: 1, radius: stands.size > MANY_STANDS ? 4 : 6 };
-    for (const [id, { status, lat, lon }] of stands) {
+    const lowestFirst = [...stands].sort(([, a], [, b]) => PILE.indexOf(a.status) - PILE.indexOf(b.status));
+    for (const [id, { status, lat, lon }] of lowestFirst) {
       if (lat === null) continue;
       const dot = L.circleMarker([lat, lon], { ...style, fillColor: colour(status) });
       this.#dots.set(id, dot.on("click", () => this.#onPlace || this.#picked(id)).addTo(this.#map));
@@ -71,7 +73,9 @@ export class RouteMap {
 
   restyle({ id, status, place }) {
     const dot = this.#dots.get(id);
-    if (dot && place) dot.setLatLng([place.lat, place.lon]).setStyle({ fillColor: colour(status) });
+    if (!dot || !place) return;
+    dot.setLatLng([place.lat, place.lon]).setStyle({ fillColor: colour(status) });
+    if (status === "confirmed") dot.bringToFront();
   }
 
   /** Rings a stand, and draws its length and the uncertainty of its place. */

@@ -8,19 +8,19 @@ export class Queue {
   counts = {};
   #statuses = new Map();
   #cards = new Map();
-  #fresh = new Set();
+  #asked = new Map();
 
-  /** `listed(resort)` is called when the list has been read, and `carded(ids)` when cards have changed. */
+  /** `listed()` is called when the list has been read, and `carded(ids)` when cards have changed. */
   constructor({ listed, carded }) {
     this.carded = carded;
     this.load = latestOnly(
-      async (resort) => ({ resort, ...(await read("queue", this.filters)) }),
-      ({ ids, statuses, resort }) => {
+      () => read("queue", this.filters),
+      ({ ids, statuses }) => {
         this.#statuses = new Map(ids.map((id, index) => [id, statuses[index]]));
         this.counts = { all: ids.length, unreviewed: 0, confirmed: 0, unsure: 0, rejected: 0 };
         for (const status of statuses) this.counts[status] += 1;
-        this.#fresh = new Set();
-        listed(resort);
+        this.#asked.clear();
+        listed();
       },
     );
   }
@@ -28,25 +28,29 @@ export class Queue {
   card = (id) => this.#cards.get(id);
   has = (id) => this.#statuses.has(id);
   statusOf = (id) => this.#statuses.get(id);
+  passes = (id) => this.status === "all" || this.statusOf(id) === this.status;
 
   /** The ids that pass the filters, after those of `head` that still exist. */
   list(head = []) {
-    const passes = (id) => this.status === "all" || this.statusOf(id) === this.status;
-    return [...new Set([...head.filter(this.has), ...[...this.#statuses.keys()].filter(passes)])];
+    return [...new Set([...head.filter(this.has), ...[...this.#statuses.keys()].filter(this.passes)])];
   }
 
-  async loadCards(ids) {
-    const fresh = this.#fresh;
-    const wanted = ids.filter((id) => !fresh.has(id));
-    if (!wanted.length) return;
-    const before = new Map(wanted.map((id) => [id, this.card(id)]));
-    for (const id of wanted) fresh.add(id);
+  /** Each card is asked for once after each reading of the list. */
+  loadCards(ids) {
+    const wanted = ids.filter((id) => !this.#asked.has(id));
+    const loading = wanted.length > 0 && this.#readCards(wanted);
+    for (const id of wanted) this.#asked.set(id, loading);
+    return Promise.all(ids.map((id) => this.#asked.get(id)));
+  }
+
+  async #readCards(ids) {
+    const before = new Map(ids.map((id) => [id, this.card(id)]));
     try {
-      const cards = await read("stands", { id: wanted });
+      const cards = await read("stands", { id: ids });
       // A verdict given meanwhile is newer than this answer.
       this.update(cards.filter(({ id }) => this.card(id) === before.get(id)));
     } catch (error) {
-      for (const id of wanted) fresh.delete(id);
+      for (const id of ids) this.#asked.delete(id);
       throw error;
     }
   }

@@ -1,13 +1,14 @@
 // The threshold slider. Moving it shows the workload; nothing changes until it is applied.
 
-import { byId } from "/common/dom.js";
+import { byId, fill } from "/common/dom.js";
 import { save } from "../core/edits.js";
 import { latestOnly, on, read, speciesInfo, state } from "../core/state.js";
 import { speciesMenu } from "../core/widgets.js";
-import { count } from "../core/words.js";
+import { workloadWords } from "../core/words.js";
 
 const KEY_STEP = 0.05;
 const SETTLE_MS = 80;
+const PAUSE_IN_VERDICTS_MS = 1000;
 
 export const shortThreshold = (value) => String(Number(value.toPrecision(3)));
 
@@ -29,6 +30,7 @@ export class Threshold {
       this.#try(speciesInfo(state.species).model_threshold),
     );
     on("species", () => this.#try(null));
+    on("stands", () => this.draw(PAUSE_IN_VERDICTS_MS));
   }
 
   /** The threshold to draw for a species: the one being tried, or else the one in force. */
@@ -46,7 +48,7 @@ export class Threshold {
     ];
   }
 
-  draw() {
+  draw(settleMs = SETTLE_MS) {
     byId("threshold-panel").hidden = byId("bamboo").hidden = !state.species;
     if (!state.species) return;
     const value = this.of(state.species);
@@ -56,15 +58,12 @@ export class Threshold {
     byId("threshold-apply").disabled = value === threshold;
     byId("threshold-reset").disabled = value === model_threshold;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#showWorkload(state.species, value), SETTLE_MS);
+    this.#timer = setTimeout(() => this.#showWorkload(state.species, value), settleMs);
   }
 
   #showWorkload = latestOnly(
     (species, threshold) => read("workload", { species, threshold }),
-    ({ stands, flagged_frames }) => {
-      byId("workload").textContent =
-        `${count(flagged_frames, "frame")} flagged, ${count(stands, "stand")} to review`;
-    },
+    (workload) => fill(byId("workload"), workloadWords(workload)),
   );
 
   #try(value) {

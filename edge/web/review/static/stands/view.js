@@ -6,11 +6,11 @@ import { askText } from "../core/dialogs.js";
 import { UNDO, save } from "../core/edits.js";
 import { cropUrl, emit, latestOnly, on, previewUrl, read, state } from "../core/state.js";
 import { Tiles } from "../core/tiles.js";
-import { picture, prefetch } from "../core/widgets.js";
+import { picture, picturesShown, prefetch } from "../core/widgets.js";
 import { count } from "../core/words.js";
-import { whyEmpty } from "./empty.js";
 import { Bamboo } from "./bamboo.js";
 import { standFacts, standHeading, standTile } from "./cards.js";
+import { whyEmpty } from "./empty.js";
 import { Filters } from "./filters.js";
 import { RouteMap } from "./map.js";
 import { Queue } from "./queue.js";
@@ -20,12 +20,13 @@ import { verdictCommands } from "./verdicts.js";
 const PREVIEWS_AHEAD = 3;
 
 export class StandsView {
-  #queue = new Queue({ listed: (resort) => this.#list(resort), carded: (ids) => this.#redraw(ids) });
+  #queue = new Queue({ listed: () => this.#list(), carded: (ids) => this.#redraw(ids) });
   #filters = new Filters(this.#queue, () => this.#reload(true));
   #threshold = new Threshold(() => this.#bamboo.draw());
   #map = new RouteMap((id) => this.goTo(id));
   #marks = new Map();
   #thresholds = "";
+  #resort = false;
   #shown = null;
   #bamboo;
   #frames;
@@ -87,9 +88,10 @@ export class StandsView {
   }
 
   async #reload(resort) {
-    await this.#queue.load(resort);
+    this.#resort ||= resort;
+    await this.#queue.load();
     await this.#queue.loadCards(this.#tiles.page());
-    await Promise.allSettled([...byId("queue").querySelectorAll("img")].map((image) => image.decode()));
+    await picturesShown();
     await this.#loadMarks();
   }
 
@@ -104,7 +106,9 @@ export class StandsView {
   );
 
   /** Unless asked to, it leaves the pages so far as they are, so that nothing shifts under the keys. */
-  #list(resort) {
+  #list() {
+    const resort = this.#resort;
+    this.#resort = false;
     const tiles = this.#tiles;
     const soFar = tiles.ids.slice(0, tiles.ids.indexOf(tiles.page().at(-1)) + 1);
     if (resort) tiles.ids = [];
@@ -119,6 +123,9 @@ export class StandsView {
       this.#map.restyle(stand);
       this.#bamboo.restyle(stand.id);
     }
+    const isMissing = ({ id }) =>
+      !this.#queue.has(id) || (this.#queue.passes(id) && !this.#tiles.ids.includes(id));
+    return stands.some(isMissing) && this.#reload(false);
   }
 
   #redraw(ids) {
