@@ -58,7 +58,7 @@ def test_the_map_picks_stands_and_fetches_tiles_only_when_switched_on(page, surv
     with reviewing(page, survey.folder) as outside:
         expect(page.locator("#coverage")).to_contain_text("Pictured")
         ring = page.locator("#map svg path").last.bounding_box()
-        press(page, "ArrowRight")
+        press(page, "c")
         expect(page.locator("#detail")).to_contain_text("0.70")
         page.mouse.click(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
         expect(page.locator("#detail")).to_contain_text("0.90")

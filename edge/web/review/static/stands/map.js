@@ -10,6 +10,7 @@ const TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png";
 const CREDIT =
   '© <a href="https://www.openstreetmap.org/copyright" target="_blank">OpenStreetMap</a> contributors';
 const CLOSEST_FIT = 17;
+const DOT = { color: "#fff", weight: 1.5, fillOpacity: 1 };
 const PILE = ["rejected", "unreviewed", "unsure", "confirmed"];
 const MANY_STANDS = 300;
 
@@ -17,6 +18,8 @@ export class RouteMap {
   #map = L.map("map", { preferCanvas: true, keyboard: false, maxZoom: 20, zoomSnap: 0.25 });
   #route = L.layerGroup().addTo(this.#map);
   #dots = new Map();
+  #repainted = new Map();
+  #topCanvas = { renderer: L.canvas({ pane: "shadowPane" }), interactive: false };
   #current = L.layerGroup().addTo(this.#map);
   // Marks that move often are drawn apart from the canvas, which may hold thousands of stands.
   #overlay = { renderer: L.svg({ pane: "markerPane" }), interactive: false };
@@ -60,9 +63,11 @@ export class RouteMap {
 
   /** `stands` maps each id to { status, lat, lon }. */
   setStands(stands) {
-    for (const dot of this.#dots.values()) dot.remove();
-    this.#dots.clear();
-    const style = { color: "#fff", weight: 1.5, fillOpacity: 1, radius: stands.size > MANY_STANDS ? 4 : 6 };
+    for (const dots of [this.#dots, this.#repainted]) {
+      for (const dot of dots.values()) dot.remove();
+      dots.clear();
+    }
+    const style = { ...DOT, radius: stands.size > MANY_STANDS ? 4 : 6 };
     const lowestFirst = [...stands].sort(([, a], [, b]) => PILE.indexOf(a.status) - PILE.indexOf(b.status));
     for (const [id, { status, lat, lon }] of lowestFirst) {
       if (lat === null) continue;
@@ -71,11 +76,15 @@ export class RouteMap {
     }
   }
 
+  /** Paints over the dot. Changing it would redraw the route under it, which is slow if that is long. */
   restyle({ id, status, place }) {
     const dot = this.#dots.get(id);
     if (!dot || !place) return;
-    dot.setLatLng([place.lat, place.lon]).setStyle({ fillColor: colour(status) });
-    if (status === "confirmed") dot.bringToFront();
+    const centre = [place.lat, place.lon];
+    if (!dot.getLatLng().equals(centre)) dot.setLatLng(centre);
+    this.#repainted.get(id)?.remove();
+    const style = { ...DOT, ...this.#topCanvas, radius: dot.getRadius(), fillColor: colour(status) };
+    this.#repainted.set(id, L.circleMarker(centre, style).addTo(this.#map));
   }
 
   /** Rings a stand, and draws its length and the uncertainty of its place. */
