@@ -36,7 +36,6 @@ ROWS = {
     "no-augmentation": replace(
         DEFAULT, augmentation=replace(DEFAULT.augmentation, zoom=0, camera=0, colour=0, turn=0)
     ),
-    "no-pasting": replace(DEFAULT, augmentation=replace(DEFAULT.augmentation, paste=0)),
     "no-hard-negatives": replace(DEFAULT, hard_share=0),
     "no-balance": replace(DEFAULT, positive_share=0),
     "half-detail": replace(DEFAULT, half_detail=True),

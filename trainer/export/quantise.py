@@ -5,7 +5,7 @@ cannot overflow it, and ARM reads the same file.
 """
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +13,8 @@ import numpy as np
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-Inputs = Mapping[str, np.ndarray]
+from trainer.export.balance import Inputs, balanced
+
 _BYTE = {"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}
 
 
@@ -25,15 +26,15 @@ class _Examples(CalibrationDataReader):  # type: ignore[misc]
         return next(self._examples, None)
 
 
-def quantise(model: onnx.ModelProto, examples: Iterable[Inputs], nodes: Sequence[str]) -> onnx.ModelProto:
-    """Quantise the named nodes. The examples, taken one at a time, set each activation's range.
+def quantise(model: onnx.ModelProto, examples: Sequence[Inputs], nodes: Sequence[str]) -> onnx.ModelProto:
+    """Quantise the named nodes. The examples set each activation's range.
 
     The graph's first Cast must be the one that turns its uint8 pixels into floats.
     """
     bytes_as_floats = _pixel_cast(model.graph).output[0]
     with TemporaryDirectory() as folder:
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-        onnx.save(model, source)
+        onnx.save(balanced(model, examples, nodes), source)
         logging.disable(logging.WARNING)  # it advises a preprocessing step that tracing has already done
         try:
             quantize_static(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -13,8 +12,7 @@ from edge.scoring.card import Species
 from edge.scoring.rules import FrameRule, highest, logit, sigmoid
 from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, Truth
 
-RECALL_SLACK = 0.05
-CONFIDENCE = 0.9
+SPENT_MISSES = 0.75
 _PLAIN_RULES = (
     FrameRule(name="top-k", k=2),
     FrameRule(name="max"),
@@ -82,17 +80,14 @@ def choose_rule(scores: NDArray[np.float64], frames: NDArray[np.integer]) -> Fra
 
 
 def threshold_for(scores: ArrayLike, labels: ArrayLike, recall: float) -> float:
-    """The highest threshold that should find `recall` of new positives, and very likely almost as many.
+    """A threshold that should find `recall` of new positives, with some to spare.
 
-    The share of new positives above the k-th lowest of n scores follows Beta(n + 1 - k, k). With few
-    positives this gives a lower threshold than their plain quantile, which would miss too many.
+    On average the k-th lowest of n scores misses k / (n + 1) of new positives. A new survey differs
+    from the validation pictures, so only part of the misses that `recall` allows is spent.
     """
     logits, labels = logit(scores), np.asarray(labels)
-    positives = np.sort(logits[labels == POSITIVE])
-    ranks = np.arange(1, len(positives) + 1)
-    found = beta(len(positives) + 1 - ranks, ranks)
-    safe = (found.mean() >= recall) & (found.sf(recall - RECALL_SLACK) >= CONFIDENCE)
-    lowest_kept = positives[max(int(safe.sum()), 1) - 1] - _ROUNDING_MARGIN
+    misses = SPENT_MISSES * (1 - recall)
+    lowest_kept = np.quantile(logits[labels == POSITIVE], misses, method="weibull") - _ROUNDING_MARGIN
     # Any gap down to the next negative is free recall: take half of it.
     below = logits[(labels == NEGATIVE) & (logits < lowest_kept)]
     return float(sigmoid((lowest_kept + below.max()) / 2 if below.size else lowest_kept))

@@ -53,7 +53,7 @@ class Exporter:
             {"patches": each} for each in self.patches(spread(training, RANGE_PICTURES), "Quantising")
         )
         nodes = [node.name for node in fp32.graph.node if node.name.startswith(_QUANTISED_SCOPES)]
-        return quantise(fp32, examples, nodes)
+        return quantise(fp32, list(examples), nodes)
 
     def graph_logits(
         self, graphs: Sequence[onnx.ModelProto], labelled: Sequence[LabelledPicture]

@@ -1,6 +1,5 @@
 """How wrong a network is about a batch of crops, where their labels say anything."""
 
-
 import torch
 from torch import Tensor
 from torch.nn import functional
