@@ -83,4 +83,4 @@ def _from_one_fix(track: Track, doubt_s: float) -> Position | None:
         return None
     earlier = row.copy()
     earlier[:3] = row[0] - 1, *moved(row[1], row[2], *components(-row[3], row[4]))
-    return Track.of_rows([earlier, row]).at(row[0], doubt_s)
+    return Track.of_rows([earlier.tolist(), row.tolist()]).at(row[0], doubt_s)

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from edge.devices.child import die_with_parent
@@ -27,6 +28,13 @@ def main(folder: Path, model: Path) -> None:
         sys.exit(1)  # the disk has failed; the daemon says so, and starts another scorer
 
 
+def _give_way() -> None:
+    os.nice(NICENESS)
+    # Linux may share the CPU evenly between sessions, whatever their niceness, unless told here.
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(NICENESS))
+
+
 def _set_at_end_of_input(stop: threading.Event) -> None:
     os.read(0, 1)
     stop.set()
@@ -34,5 +42,5 @@ def _set_at_end_of_input(stop: threading.Event) -> None:
 
 if __name__ == "__main__":
     die_with_parent()
-    os.nice(NICENESS)
+    _give_way()
     main(*map(Path, sys.argv[1:]))
