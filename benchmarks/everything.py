@@ -3,7 +3,7 @@
 python -m benchmarks.everything [GROUP ...]
 
 The last column is the growth in time and memory from the usual size to ten times it: over 10 is a fault.
-Training runs a few steps only, so that what grows with the data shows. benchmarks.scoring has the kinds of JPEG.
+Training runs a few steps only, so that what grows with the data shows. For kinds of JPEG see scoring.py.
 """
 
 import sys

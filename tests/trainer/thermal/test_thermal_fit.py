@@ -65,7 +65,7 @@ def test_the_manuals_commands_run_and_give_the_shipped_model(tmp_path, monkeypat
     manual = (Path(__file__).parents[3] / "docs/stress.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     for line in manual.split("```sh\n")[1].split("```")[0].splitlines():
-        if not line.endswith("# long"):
+        if "explore" not in line:
             program, *arguments = line.split()
             result = {"edge": edge, "trainer": trainer}[program](*arguments)
     assert "from the controls: stressed" in result.stdout
