@@ -43,16 +43,19 @@ class NmeaScanner:
     def feed(self, data: bytes) -> list[Fix]:
         data, fixes, end = self._tail + data, [], 0
         for match in SENTENCE.finditer(data):
-            end = match.end()
+            end, body = match.end(), match[0][1:-3].decode()
+            if pynmea2.NMEASentence.checksum(body) != int(match[0][-2:], 16):
+                continue
+            self.sentences += 1
+            # pynmea2's own fields are slow to build, and read an empty coordinate as 0.
+            cells = body.split(",")[1:]
             try:
-                cells = pynmea2.parse(match[0].decode(), check=True).data
-                self.sentences += 1
                 day_s = time_of_day_s(cells[0])
                 if match[1] != b"ZDA" and day_s != self._epoch.day_s:
                     fixes += self.flush()
                     self._usual, self._epoch = self._epoch.kinds or self._usual, _Epoch(day_s)
                 self._take(match[1], day_s, cells)
-            except (ValueError, IndexError):  # pynmea2's errors are ValueErrors
+            except (ValueError, IndexError):
                 continue
             if self._epoch.kinds >= self._usual:
                 fixes += self.flush()
