@@ -11,7 +11,6 @@ from edge.findings.findings import Findings
 from edge.findings.frames import FrameRef, Indices
 from edge.geo.distance import Floats
 from edge.scoring.grid import PATCHES
-from edge.scoring.rules import logit
 from edge.survey.labels import read_answers
 from edge.survey.scores import read_features
 
@@ -19,7 +18,7 @@ Vectors = NDArray[np.float32]  # patch, dimension
 
 CHUNK_FRAMES = 1000  # embeddings are read this many frames at a time
 SPREAD_FRAMES = 256  # that the usual patch is estimated from
-CANDIDATES = 10  # uncertain patches looked at for each one offered
+CANDIDATES = 10  # patches in doubt looked at for each one offered
 NO_EMBEDDINGS = "This survey's model stores no embeddings. Score it with one that does, such as the default."
 
 
@@ -47,17 +46,19 @@ def likeness(embeddings: Vectors, examples: Vectors, usual: Vectors | None = Non
 def uncertain_and_varied(
     scores: NDArray[np.floating], embeddings: Vectors, threshold: float, count: int
 ) -> Indices:
-    """Of the patches scored nearest the threshold, each next one is the least like those already chosen."""
-    pool = _most_uncertain(scores, threshold, CANDIDATES * count)
+    """The patch nearest the threshold, then each that best stands for those like none chosen so far."""
+    pool = _in_doubt(scores, threshold, count)
     if not len(pool):
         return pool
     vectors = _unit(embeddings[pool] - embeddings[pool].mean(axis=0))
-    nearest = np.full(len(pool), -np.inf)
-    chosen: list[int] = []
-    for _ in range(min(count, len(pool))):
-        chosen.append(int(nearest.argmin()))
-        nearest = np.maximum(nearest, vectors @ vectors[chosen[-1]])
-        nearest[chosen[-1]] = np.inf
+    # How much better each candidate (row) would stand for each other than the chosen ones do.
+    gains = np.maximum(vectors @ vectors.T, 0)
+    chosen = [int(np.abs(scores[pool] - threshold).argmin())]
+    while len(chosen) < min(count, len(pool)):
+        gains -= gains[chosen[-1]].copy()
+        totals = np.maximum(gains, 0, out=gains).sum(axis=1)
+        totals[chosen] = -1
+        chosen.append(int(totals.argmax()))
     return pool[chosen]
 
 
@@ -92,7 +93,7 @@ def rank_by_likeness(
 
 
 def worth_labelling(findings: Findings, species: str, count: int) -> list[PatchRef]:
-    """Unlabelled patches that the latest model to know the species is unsure of, and that differ."""
+    """Unlabelled patches that the latest model to know the species may be wrong about, and that differ."""
     findings.threshold(species)
     frames = findings.frames
     latest = next(source for source in reversed(findings.sources) if species in source.species)
@@ -104,7 +105,7 @@ def worth_labelling(findings: Findings, species: str, count: int) -> list[PatchR
     scores.flat[_labelled(findings, species)] = np.nan
     scores[~frames.good] = np.nan
     threshold = latest.card.species[column].patch_threshold if latest.card else 0.5
-    pool = _most_uncertain(scores.ravel(), threshold, CANDIDATES * count)
+    pool = _in_doubt(scores.ravel(), threshold, count)
     vectors = np.array([_embedding(findings, *divmod(place, PATCHES)) for place in pool.tolist()])
     chosen = pool[uncertain_and_varied(scores.ravel()[pool], vectors, threshold, count)]
     return [PatchRef(frames.ref(place // PATCHES), place % PATCHES) for place in chosen.tolist()]
@@ -121,12 +122,18 @@ def _labelled(findings: Findings, species: str) -> Indices:
     return np.array(places, dtype=int)
 
 
-def _most_uncertain(scores: NDArray[np.floating], threshold: float, count: int) -> Indices:
-    doubt = np.abs(logit(scores) - logit(threshold))
-    known = np.flatnonzero(~np.isnan(doubt))
-    if len(known) > count:
-        known = known[np.argpartition(doubt[known], count)[:count]]
-    return known[np.argsort(doubt[known], kind="stable")]
+def _in_doubt(scores: NDArray[np.floating], threshold: float, count: int) -> Indices:
+    """An even sample of the flagged patches, and of as many again from just under the threshold.
+
+    On a new survey a model is often sure and wrong, so a narrow band round the threshold teaches it little.
+    """
+    known = np.flatnonzero(~np.isnan(scores))
+    reach = min(len(known), max(count, 2 * int(np.count_nonzero(scores >= threshold))))
+    if reach < len(known):
+        known = known[np.argpartition(-scores[known], reach)[:reach]]
+    ranked = known[np.argsort(-scores[known], kind="stable")]
+    kept = min(CANDIDATES * count, reach)
+    return ranked[np.linspace(0, reach - 1, kept).round().astype(int)]
 
 
 def _unit(vectors: Vectors) -> Vectors:

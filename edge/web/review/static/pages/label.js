@@ -125,7 +125,7 @@ export class LabelPage {
     fill(
       byId("label-examples"),
       this.#mode === "next"
-        ? el("span", { class: "muted name" }, "The model is least sure of these patches.")
+        ? el("span", { class: "muted name" }, "The model may be wrong about these patches.")
         : examples.length > 0 && [
             el("span", { class: "muted" }, count(examples.length, "example")),
             examples.slice(-EXAMPLES_SHOWN).map((crop) => cropPicture(crop, "An example")),
