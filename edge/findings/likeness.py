@@ -133,7 +133,7 @@ def _in_doubt(scores: NDArray[np.floating], threshold: float, count: int) -> Ind
         known = known[np.argpartition(-scores[known], reach)[:reach]]
     ranked = known[np.argsort(-scores[known], kind="stable")]
     kept = min(CANDIDATES * count, reach)
-    return ranked[np.linspace(0, reach - 1, kept).round().astype(int)]
+    return np.take(ranked, np.linspace(0, reach - 1, kept).round().astype(int))
 
 
 def _unit(vectors: Vectors) -> Vectors:
