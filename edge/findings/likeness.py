@@ -18,7 +18,7 @@ Vectors = NDArray[np.float32]  # patch, dimension
 
 CHUNK_FRAMES = 1000  # embeddings are read this many frames at a time
 SPREAD_FRAMES = 256  # that the usual patch is estimated from
-CANDIDATES = 10  # patches in doubt looked at for each one offered
+CANDIDATES = 10  # patches looked at for each one offered
 NO_EMBEDDINGS = "This survey's model stores no embeddings. Score it with one that does, such as the default."
 
 
@@ -47,19 +47,16 @@ def uncertain_and_varied(
     scores: NDArray[np.floating], embeddings: Vectors, threshold: float, count: int
 ) -> Indices:
     """The patch nearest the threshold, then each that best stands for those like none chosen so far."""
-    pool = _in_doubt(scores, threshold, count)
-    if not len(pool):
-        return pool
-    vectors = _unit(embeddings[pool] - embeddings[pool].mean(axis=0))
+    vectors = _unit(embeddings - embeddings.mean(axis=0))
     # How much better each candidate (row) would stand for each other than the chosen ones do.
     gains = np.maximum(vectors @ vectors.T, 0)
-    chosen = [int(np.abs(scores[pool] - threshold).argmin())]
-    while len(chosen) < min(count, len(pool)):
+    chosen = [int(np.abs(scores - threshold).argmin())]
+    while len(chosen) < min(count, len(scores)):
         gains -= gains[chosen[-1]].copy()
         totals = np.maximum(gains, 0, out=gains).sum(axis=1)
         totals[chosen] = -1
         chosen.append(int(totals.argmax()))
-    return pool[chosen]
+    return np.array(chosen)
 
 
 def rank_by_likeness(
@@ -105,7 +102,9 @@ def worth_labelling(findings: Findings, species: str, count: int) -> list[PatchR
     scores.flat[_labelled(findings, species)] = np.nan
     scores[~frames.good] = np.nan
     threshold = latest.card.species[column].patch_threshold if latest.card else 0.5
-    pool = _in_doubt(scores.ravel(), threshold, count)
+    pool = _candidates(scores.ravel(), threshold, count)
+    if not len(pool):
+        return []
     vectors = np.array([_embedding(findings, *divmod(place, PATCHES)) for place in pool.tolist()])
     chosen = pool[uncertain_and_varied(scores.ravel()[pool], vectors, threshold, count)]
     return [PatchRef(frames.ref(place // PATCHES), place % PATCHES) for place in chosen.tolist()]
@@ -122,18 +121,25 @@ def _labelled(findings: Findings, species: str) -> Indices:
     return np.array(places, dtype=int)
 
 
-def _in_doubt(scores: NDArray[np.floating], threshold: float, count: int) -> Indices:
-    """An even sample of the flagged patches, and of as many again from just under the threshold.
+def _candidates(scores: NDArray[np.floating], threshold: float, count: int) -> Indices:
+    """Half from the flagged patches and as many again from just under the threshold; half from the rest.
 
-    On a new survey a model is often sure and wrong, so a narrow band round the threshold teaches it little.
+    On a new survey a model is often sure and wrong, and has never seen its ordinary background. A narrow
+    band round the threshold would show it neither.
     """
     known = np.flatnonzero(~np.isnan(scores))
-    reach = min(len(known), max(count, 2 * int(np.count_nonzero(scores >= threshold))))
+    reach = max(count, 2 * int(np.count_nonzero(scores >= threshold)))
     if reach < len(known):
-        known = known[np.argpartition(-scores[known], reach)[:reach]]
-    ranked = known[np.argsort(-scores[known], kind="stable")]
-    kept = min(CANDIDATES * count, reach)
-    return np.take(ranked, np.linspace(0, reach - 1, kept).round().astype(int))
+        known = known[np.argpartition(-scores[known], reach)]
+    half = min(CANDIDATES * count // 2, reach)
+    return np.concatenate([_sample(np.sort(part), half) for part in (known[:reach], known[reach:])])
+
+
+def _sample(places: Indices, count: int) -> Indices:
+    if len(places) <= count:
+        return places
+    # By chance, since a fixed stride could land on the same patch of every frame.
+    return np.random.default_rng(0).choice(places, count, replace=False)
 
 
 def _unit(vectors: Vectors) -> Vectors:

@@ -22,19 +22,21 @@ def test_patches_like_the_example_come_first(tmp_path):
     }
 
 
-def test_the_patches_offered_span_the_sure_alarms_the_doubtful_and_the_near_misses():
-    kinds = np.repeat([0, 1, 2, 3], [11, 4, 15, 100])
+def test_the_patches_offered_start_at_the_threshold_and_span_every_kind():
+    kinds = np.repeat([0, 1, 2, 3], [11, 4, 15, 30])
     scores = np.array([0.55, 0.999, 0.4, 0.01])[kinds]
-    chosen = uncertain_and_varied(scores, np.eye(4, dtype=np.float32)[kinds], 0.5, 3)
-    assert sorted(kinds[chosen]) == [0, 1, 2]
+    chosen = uncertain_and_varied(scores, np.eye(4, dtype=np.float32)[kinds], 0.5, 4)
+    assert kinds[chosen].tolist() == [0, 3, 2, 1]
 
 
-def test_a_labelled_patch_is_not_offered_again(tmp_path):
+def test_sure_alarms_are_offered_too_and_a_labelled_patch_is_not_offered_again(tmp_path):
     build_survey(tmp_path, 30, plants={5: 0.5, 9: 0.45, 20: 0.99}, embedding_size=8)
     findings = Findings.open([tmp_path])
-    assert {plant_in(5), plant_in(9), plant_in(20)} < set(worth_labelling(findings, KNOTWEED, 4))
+    assert worth_labelling(findings, KNOTWEED, 1) == [plant_in(5)]
     Editor(findings, "A").label_patch(plant_in(5).frame, PLANT_PATCH, KNOTWEED, False)
-    assert set(worth_labelling(findings, KNOTWEED, 2)) == {plant_in(9), plant_in(20)}
+    assert worth_labelling(findings, KNOTWEED, 1) == [plant_in(9)]
+    Editor(findings, "A").label_patch(plant_in(9).frame, PLANT_PATCH, KNOTWEED, False)
+    assert plant_in(20) in worth_labelling(findings, KNOTWEED, 3)
 
 
 def test_a_model_without_embeddings_is_named_as_the_cause(tmp_path):
