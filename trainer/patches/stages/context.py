@@ -5,7 +5,7 @@ always right, and would leave nothing to learn.
 """
 
 import base64
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +15,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from edge.errors import UserError
 from edge.progress import Progress, silent
 from edge.scoring.card import SecondStageCard, Species
 from edge.scoring.model import PatchModel
 from edge.scoring.second_stage import GRAPH_KEY
 from edge.survey.sequences import GAP_S
-from trainer.data.labels import FRAMES_BEFORE
+from trainer.data.labels import FRAMES_BEFORE, LabelledPicture
 from trainer.data.splits import Split, folds
 from trainer.export.modelfile import write_model
 from trainer.export.tracing import to_onnx
@@ -105,15 +106,24 @@ def _out_of_fold_logits(
 ) -> NDArray[np.float32]:
     """Each picture's logits from a stage that did not learn from its group, to set thresholds on."""
     logits = np.zeros_like(scored.scores)
-    count = max(2, min(_FOLDS, len({picture.group for picture in scored.pictures})))
-    for done, fold in enumerate(folds(scored.pictures, count), start=1):
-        held_out = {picture.path for picture in fold.held_out}
-        unseen = np.array([picture.path in held_out for picture in scored.pictures])
-        network = _fit(examples, np.flatnonzero(~unseen))
-        for row in np.flatnonzero(unseen):
+    parts = _parts(scored.pictures)
+    for done, rows in enumerate(parts, start=1):
+        network = _fit(examples, np.setdiff1d(np.arange(len(logits)), rows))
+        for row in rows:
             logits[row] = network(examples.windows[row][None], examples.habitats[row][None])[0]
-        progress("Training the second stage", done, count)
+        progress("Training the second stage", done, len(parts))
     return logits
+
+
+def _parts(pictures: Sequence[LabelledPicture]) -> list[NDArray[np.intp]]:
+    """Rows in whole groups, or in stretches of the route where all the pictures are from one place."""
+    count = min(_FOLDS, len({picture.group for picture in pictures}))
+    if len(pictures) < 2:
+        raise UserError("A second stage needs more than one validation picture. Add labelled pictures.")
+    if count == 1:
+        return np.array_split(np.arange(len(pictures)), min(_FOLDS, len(pictures)))
+    row_of = {picture.path: row for row, picture in enumerate(pictures)}
+    return [np.array([row_of[each.path] for each in fold.held_out]) for fold in folds(pictures, count)]
 
 
 def _export(

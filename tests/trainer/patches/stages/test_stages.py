@@ -1,5 +1,7 @@
 """Each stage is given false alarms that the patch model cannot tell from plants, and that it can."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -81,7 +83,8 @@ def test_the_sequence_stage_discounts_what_shows_in_one_frame_only(tmp_path):
     model = redness_model(tmp_path / "model.onnx")
     assert frame_auc(model, second_frames) < 0.8
 
-    add_stages(model, Split((), validation), [Stage.SEQUENCE], 0.9, silent)
+    one_place = tuple(replace(picture, group="one place") for picture in validation)
+    add_stages(model, Split((), one_place), [Stage.SEQUENCE], 0.9, silent)
 
     scored = score_pictures(PatchModel.load(model), second_frames)
     counts = confusion(scored.frame_scores, scored.frame_truth, scored.card.species[0].threshold)
