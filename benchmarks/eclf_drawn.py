@@ -46,12 +46,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path)
     parser.add_argument("--factors", nargs="+", choices=CLASSES, default=list(CLASSES))
+    parser.add_argument("--cs", action="store_true", help="fit ECLF-CS, and not plain ECLF")
     arguments = parser.parse_args()
     folder, rows = arguments.models, []
     for factor in arguments.factors:
         path = folder / f"{factor}.onnx"
         if not path.exists():
-            fit(write_leaves(folder / factor, factor, 152), path)
+            fit(
+                write_leaves(folder / factor, factor, 152),
+                path,
+                class_specific=arguments.cs,
+                edges=factor == "edge",
+            )
         model = EclfModel(path)
         unseen = sorted(write_leaves(folder / f"{factor}-unseen", factor, 30, seed=1).glob("*/*.png"))
         explanations = [explain(model, leaf) for leaf in model.read(unseen)]

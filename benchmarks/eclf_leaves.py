@@ -80,7 +80,7 @@ def main() -> None:
         paper, path = SETS[name], arguments.models / f"{name}.onnx"
         data = DATA / "leaves" / paper.species
         if not path.exists():
-            fit(data, path, list(paper.classes), class_specific=bool(paper.classes))
+            fit(data, path, list(paper.classes))
         parts = divide(read_classes(data), paper.classes, seed=0)
         print(f"{name}: the paper has {paper.accuracy:.1%}, and chance is {1 / len(parts.classes):.1%}")
         check(EclfModel(path), parts)

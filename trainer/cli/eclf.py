@@ -27,7 +27,11 @@ def fit(
     out: Annotated[Path, Option(help="The .onnx file to write.")],
     classes: Annotated[list[str] | None, Option("--class", help="Use only this class. Repeat it.")] = None,
     class_specific: Annotated[
-        bool, Option("--class-specific", help="ECLF-CS: a vector for each of two classes.")
+        bool | None,
+        Option("--class-specific/--shared", help="ECLF-CS, the default for two classes, or plain ECLF."),
+    ] = None,
+    edges: Annotated[
+        bool, Option("--edges", help="Let the features redraw the edge, for classes that differ in it.")
     ] = False,
     preset: Annotated[Literal["default", "paper"], Option(help="`paper` takes a GPU hours.")] = "default",
     steps: Annotated[int | None, Option(min=1, help="Fit the preset's phases into this many steps.")] = None,
@@ -45,10 +49,12 @@ def fit(
     from trainer.eclf.parts import divide
 
     recipe = PRESETS[preset].lasting(steps) if steps else PRESETS[preset]
+    recipe = recipe.redrawing_edges() if edges else recipe
     source = _read(data)
     with progress_bars() as progress:
         parts = divide(source, classes or [], seed, progress)
-        settings = fitting.Settings(recipe, class_specific, remove_background, perceptual, seed, device)
+        specific = len(parts.classes) == 2 if class_specific is None else class_specific
+        settings = fitting.Settings(recipe, specific, remove_background, perceptual, seed, device)
         card = fitting.fit(parts, settings, out, progress)
     print(f"Wrote {out}: {card.method} for {', '.join(card.classes)}.")
     print(f"Trained on {card.training_pictures} pictures, with perceptual loss from {card.perceptual}.")

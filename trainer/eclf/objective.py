@@ -1,7 +1,5 @@
 """Stage 1: the autoencoder's whole loss, with the two classifiers that shape its latent vector."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -67,8 +65,10 @@ class Objective(nn.Module):
         both = self.vae.decode(torch.cat([features, features[neighbour]]), torch.cat([layouts, layouts[own]]))
         drawn, swapped = both.split([len(pictures), count])
         weights = self.recipe.weights
-        palette = weights.swap * swap_loss(swapped, pictures[own], pictures[neighbour])
-        return drawn, palette + weights.edge * edge_loss(swapped, pictures[neighbour])
+        loss = weights.swap * swap_loss(swapped, pictures[own], pictures[neighbour])
+        if weights.edge:
+            loss = loss + weights.edge * edge_loss(swapped, pictures[neighbour])
+        return drawn, loss
 
     def _contest(self, layouts: Tensor, labels: Tensor) -> Tensor:
         """The adversary's own loss, and the encoder's penalty for leaving it anything to find."""
@@ -80,5 +80,7 @@ class Objective(nn.Module):
         frozen = {name: weight.detach() for name, weight in self.adversary.named_parameters()}
         guesses: Tensor = torch.func.functional_call(self.adversary, frozen, (layouts,))
         # Least when every class seems equally likely. Rewarding wrong guesses would only relabel them.
-        certainty = -guesses.log_softmax(dim=1).mean() / math.log(guesses.shape[1])
-        return learning + weights.adversary * certainty + weights.class_gap * class_gap(layouts, labels)
+        certainty = -guesses.log_softmax(dim=1).mean()
+        # Two classes give the weakest signal, and at the usual weight their layouts stay apart.
+        pressure = weights.two_class_adversary if guesses.shape[1] == 2 else weights.adversary
+        return learning + pressure * certainty + weights.class_gap * class_gap(layouts, labels)

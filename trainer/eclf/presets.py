@@ -3,20 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+EDGE_WEIGHT = 80.0
+
 
 @dataclass(frozen=True)
 class Weights:
     """Each loss's weight, where the reconstruction's is 1."""
 
     perceptual: float = 0.3
-    adversary: float = 4.0
-    supportive: float = 6.0
+    adversary: float = 2.0
+    two_class_adversary: float = 5.0
+    supportive: float = 3.0
     total_correlation: float = 0.05
     dimension_kl: float = 0.05
     layout_kl: float = 0.02
-    class_gap: float = 10.0
+    class_gap: float = 3.0
     swap: float = 2.0
-    edge: float = 20.0
+    edge: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class Recipe:
     def warmth(self, step: int) -> float:
         """The share of their full weight that the late losses have at this step."""
         return min(1.0, max(0.0, (step - self.warm_from) / max(1, self.warm_until - self.warm_from)))
+
+    def redrawing_edges(self) -> Self:
+        """With the loss that lets the features draw teeth and lobes."""
+        return replace(self, weights=replace(self.weights, edge=EDGE_WEIGHT))
 
     def lasting(self, steps: int) -> Self:
         """The same phases, stretched or squeezed into this many steps."""

@@ -49,7 +49,7 @@ def few(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(leaves, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "leaves.onnx"
-    fit(leaves, path)
+    fit(leaves, path, "--shared")
     return path
 
 
@@ -166,8 +166,8 @@ def test_the_sheet_shows_every_feature(model, unseen, tmp_path):
     assert all(f"<h2>Feature {feature}</h2>" in text for feature in range(SMALL.features))
 
 
-def test_a_class_specific_feature_is_drawn_through_its_own_vector(few, tmp_path):
-    fit(few, tmp_path / "cs.onnx", "--class-specific", "--steps", 4)
+def test_two_classes_get_a_vector_each_through_which_its_features_are_drawn(few, tmp_path):
+    fit(few, tmp_path / "cs.onnx", "--edges", "--steps", 4)
     out = tmp_path / "why.html"
     trainer("eclf", "explain", tmp_path / "cs.onnx", few / "green" / "000.png", "--top", 32, "--out", out)
     assert out.read_text().count("drawn through the yellow vector") == 16

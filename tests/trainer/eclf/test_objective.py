@@ -6,7 +6,7 @@ import torch
 from edge.errors import UserError
 from trainer.eclf import perceptual
 from trainer.eclf.batches import LeafBank
-from trainer.eclf.losses import class_gap, swap_loss
+from trainer.eclf.losses import class_gap, edge_loss, swap_loss
 from trainer.eclf.network import TiedVae
 from trainer.eclf.objective import Objective
 from trainer.eclf.presets import DEFAULT, PAPER, Weights
@@ -28,8 +28,8 @@ def stand_in():
     return perceptual.Perceptual("stand-in", torch.nn.ModuleList([torch.nn.Conv2d(3, 4, 3)]))
 
 
-def encoder_gradient(weights, step):
-    bank = bank_of([0, 1] * 4)
+def encoder_gradient(weights, step, classes):
+    bank = bank_of(list(range(classes)) * 4)
     objective = Objective(replace(TINY, weights=weights), bank, stand_in(), class_specific=False)
     objective.loss_at(step).backward()
     return objective.vae.layers[0].conv.weight.grad
@@ -38,10 +38,11 @@ def encoder_gradient(weights, step):
 @pytest.mark.parametrize("term", vars(Weights()))
 def test_each_loss_reaches_the_encoder_in_its_own_phase(term):
     def counts_at(step):
-        without = encoder_gradient(replace(Weights(), **{term: 0.0}), step)
-        return not torch.equal(without, encoder_gradient(Weights(), step))
+        classes = 2 if term == "two_class_adversary" else 4
+        gradients = (encoder_gradient(Weights(**{term: weight}), step, classes) for weight in (0.0, 1.0))
+        return not torch.equal(*gradients)
 
-    early = term in ("adversary", "supportive", "class_gap")
+    early = term in ("adversary", "two_class_adversary", "supportive", "class_gap")
     assert [counts_at(step) for step in (0, TINY.pretrain_until, TINY.warm_until)] == [False, early, True]
 
 
@@ -94,6 +95,15 @@ def test_a_swap_must_have_the_lesions_but_may_put_them_anywhere():
     diseased = healthy.clone()
     diseased[:, 0, :32] = 0.7
     assert swap_loss(diseased.flip(2), healthy, diseased) < swap_loss(healthy, healthy, diseased) / 5
+
+
+def test_a_swap_must_have_teeth_if_the_other_leaf_has_but_may_differ_in_size():
+    def leaf(radius, teeth):
+        y, x = torch.meshgrid(*[torch.arange(96.0) - 48] * 2, indexing="ij")
+        inside = torch.hypot(x, y) < radius + teeth * torch.cos(14 * torch.atan2(y, x))
+        return inside.float().expand(1, 4, -1, -1)
+
+    assert edge_loss(leaf(34, 4), leaf(40, 4)) < edge_loss(leaf(40, 0), leaf(40, 4)) / 5
 
 
 def unreachable():
