@@ -51,7 +51,7 @@ def outcome_of(row: str, seed: int, training: LabelledSet, test: Sequence[Labell
         card = fit(Job([training], model, recipe, device))
         seconds = time.monotonic() - began
         outcome = Outcome.of_model(model, test)
-        fp32 = Exporter(load_network(model).to(device), card, silent).torch_logits(outcome.pictures)
+        fp32 = Exporter(load_network(model), card, silent).torch_logits(outcome.pictures)
     print(f"{row}: fitted in {seconds:.0f} s on {device}, rule {card.species[0].rule.name}, ", end="")
     print(f"patch AUC in PyTorch fp32 {auc(fp32[..., 0], outcome.patch_truth):.4f}")
     return outcome

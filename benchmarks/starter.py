@@ -43,7 +43,7 @@ LIMITS = [
     "No training picture of knotweed comes from a survey vehicle, and every boxed stand is from November.",
     "Untested: spring and summer stands, other verges, other broad-leaved shrubs, and any DSLR at speed.",
     "It knows no other species, so it says nothing about balsam, hogweed or rhododendron.",
-    "The unseen figures come from four fits of the same recipe, each without a quarter of the pictures.",
+    "The unseen figures come from fits of the same recipe, each without a quarter of the pictures.",
 ]
 RECIPE = Recipe(patch_size=(368, 248), half_detail=True, augmentation=Augmentation(colour=0.8), recall=0.85)
 ROWS = {

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from edge.errors import UserError
 from edge.scoring.card import Species
+from edge.scoring.grid import GRID
 from edge.scoring.rules import FrameRule, highest, logit, sigmoid
 from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, Truth
 
@@ -42,7 +44,7 @@ def calibrate(logits: ArrayLike, truths: Sequence[Truth], name: str, recall: flo
     return Species(
         name=name,
         rule=rule,
-        threshold=threshold_for(rule.apply(scores), frames, recall),
+        threshold=_frame_threshold(rule, scores, patches, frames, recall),
         patch_threshold=threshold_for(scores, patches, recall),
         calibration=(scale, shift),
     )
@@ -91,6 +93,22 @@ def threshold_for(scores: ArrayLike, labels: ArrayLike, recall: float) -> float:
     # Any gap down to the next negative is free recall: take half of it.
     below = logits[(labels == NEGATIVE) & (logits < lowest_kept)]
     return float(sigmoid((lowest_kept + below.max()) / 2 if below.size else lowest_kept))
+
+
+def _frame_threshold(
+    rule: FrameRule, scores: NDArray[np.float64], patches: NDArray[np.int8], frames: ArrayLike, recall: float
+) -> float:
+    """A set with no empty frame was picked for its plants, and has more to a frame than a survey.
+
+    Each of its stands must then be found on its own.
+    """
+    if NEGATIVE in np.asarray(frames):
+        return threshold_for(rule.apply(scores), frames, recall)
+    alone = []
+    for frame_scores, labels in zip(scores, patches, strict=True):
+        stands, count = ndimage.label((labels == POSITIVE).reshape(GRID, GRID))
+        alone += [rule.apply(frame_scores * np.isin(stands.ravel(), (0, n + 1))) for n in range(count)]
+    return threshold_for(alone, [POSITIVE] * len(alone), recall)
 
 
 def patch_labels(logits: NDArray[np.floating], truths: Sequence[Truth]) -> NDArray[np.int8]:

@@ -69,19 +69,19 @@ class Exporter:
 
     @torch.no_grad()
     def torch_logits(self, labelled: Sequence[LabelledPicture]) -> NDArray[np.float32]:
-        graph, device = ScoringGraph(self.network).eval(), self.network.mean.device
+        graph = ScoringGraph(self.network).eval()
         inputs = self.patches(labelled, "Checking against PyTorch")
-        return np.stack([graph(torch.from_numpy(each).to(device))[0].cpu().numpy() for each in inputs])
+        return np.stack([graph(torch.from_numpy(each))[0].numpy() for each in inputs])
 
     @torch.no_grad()
     def fit_embedding(self, training: Sequence[LabelledPicture]) -> None:
         """Make the embedding the backbone's principal components, which also tell unknown plants apart."""
-        graph, device = ScoringGraph(self.network).eval(), self.network.mean.device
+        graph = ScoringGraph(self.network).eval()
         samples: list[list[torch.Tensor]] = [[] for _ in self.network.embedders]
         for patches in self.patches(spread(training, RANGE_PICTURES), "Fitting the embedding"):
-            levels = graph.maps(torch.from_numpy(patches).to(device)).levels
+            levels = graph.maps(torch.from_numpy(patches)).levels
             for cells, level in zip(samples, levels, strict=True):
-                cells.append(torch.nn.functional.adaptive_avg_pool2d(level, 8)[0].flatten(1).T.cpu())
+                cells.append(torch.nn.functional.adaptive_avg_pool2d(level, 8)[0].flatten(1).T)
         for embedder, cells in zip(self.network.embedders, samples, strict=True):
             weight, bias = _principal_components(torch.cat(cells))
             embedder.load_state_dict({"weight": weight[..., None, None], "bias": bias})

@@ -70,7 +70,8 @@ def fit(job: Job, progress: Progress = silent) -> PatchCard:
     checkpoint = Checkpoint(job.checkpoint_path, _identity(job, card.seen))
     learn(network, Lesson(parts.train, job.recipe, job.device, job.reasons), progress, checkpoint)
 
-    exporter = Exporter(network, card, progress)
+    # On the CPU, since a GPU's TF32 arithmetic is too rough to check an export against.
+    exporter = Exporter(network.cpu(), card, progress)
     exporter.fit_embedding(parts.train)
     graph, validation = _checked_graph(exporter, parts)
     species = [

@@ -55,3 +55,13 @@ def test_whole_picture_labels_are_enough_to_calibrate():
 def test_calibration_without_the_plant_is_refused():
     with pytest.raises(UserError, match="balsam"):
         calibrate(np.zeros((2, 16)), [Truth(np.zeros(16, np.int8), 0)] * 2, "balsam", 0.9)
+
+
+def test_without_empty_frames_a_faint_stand_must_be_found_on_its_own():
+    logits, patches = np.full(16, -4.0), np.zeros(16, np.int8)
+    logits[[0, 1, 15]], patches[[0, 1, 15]] = (4, 4, 1), 1
+    species = calibrate([logits] * 20, [Truth(patches, 1)] * 20, "dock", 0.9)
+    scale, shift = species.calibration
+    logits[:2] = -4
+    assert species.rule.apply(expit(scale * logits + shift)) >= species.threshold
+    assert species.rule.apply(expit(scale * np.full(16, -4) + shift)) < species.threshold

@@ -1,0 +1,40 @@
+import numpy as np
+import torch
+from support.pictures import texture
+
+from edge.devices.demo.drive import STANDS, true_frames, write_drive
+from edge.modelfile import shipped_model
+from edge.pictures import find_pictures
+from edge.scoring.grid import cut
+from edge.scoring.model import PatchModel, self_test_frame
+from edge.scoring.rules import sigmoid
+from trainer.patches.graph import ScoringGraph
+from trainer.patches.network import load_network
+
+
+def test_the_demo_model_flags_the_demo_stands_and_nothing_else(tmp_path):
+    model, photos = PatchModel.load(shipped_model("demo")), find_pictures(write_drive(tmp_path).photos)
+    flags = model.card.flags(model.card.frame_scores([model.score(photo).scores for photo in photos]))
+    assert model.card.simulated
+    for name, flagged in zip(model.card.species_names, flags.T, strict=True):
+        planted = {frame for stand in STANDS if stand.species == name for frame in true_frames(stand)}
+        assert set(np.flatnonzero(flagged)) == planted
+
+
+def test_the_starter_credits_its_pictures_and_gives_its_figures_and_limits():
+    card = PatchModel.load().card
+    assert (card.species_names, card.patch_width, card.patch_height) == (["Japanese knotweed"], 368, 248)
+    assert len(card.training) == 3 and all("No licence stated" in each.credit for each in card.training)
+    assert any(result.name.startswith("Unseen") and result.total for result in card.results)
+    assert any(limit.startswith("Untested") for limit in card.limits)
+
+
+@torch.no_grad()
+def test_the_starters_weights_are_those_of_its_int8_file():
+    model, graph = PatchModel.load(), ScoringGraph(load_network(shipped_model("starter")))
+    scale, shift = model.card.species[0].calibration
+    for frame in (self_test_frame(model.card), texture(0, (1472, 992), red_patch=5)):
+        logits, heat, *_ = graph(torch.from_numpy(cut(frame)))
+        assert np.allclose(model.run(frame).scores, sigmoid(scale * logits.numpy() + shift), atol=0.1)
+        found = model.file.session.run(["heat"], {"patches": cut(frame)})[0]
+        assert np.abs(found - heat.numpy()).mean() < 0.3
