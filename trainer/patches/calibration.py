@@ -15,6 +15,7 @@ from edge.scoring.rules import FrameRule, highest, logit, sigmoid
 from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, Truth
 
 SPENT_MISSES = 0.75
+PRICE_OF_CAUTION = 0.1
 _PLAIN_RULES = (
     FrameRule(name="top-k", k=2),
     FrameRule(name="max"),
@@ -84,15 +85,22 @@ def choose_rule(scores: NDArray[np.float64], frames: NDArray[np.integer]) -> Fra
 def threshold_for(scores: ArrayLike, labels: ArrayLike, recall: float) -> float:
     """A threshold that should find `recall` of new positives, with some to spare.
 
-    On average the k-th lowest of n scores misses k / (n + 1) of new positives. A new survey differs
-    from the validation pictures, so only part of the misses that `recall` allows is spent.
+    A new survey differs from the validation pictures, so only part of the misses that `recall`
+    allows is spent, unless that caution flags many more of the negatives.
     """
     logits, labels = logit(scores), np.asarray(labels)
-    misses = SPENT_MISSES * (1 - recall)
-    lowest_kept = np.quantile(logits[labels == POSITIVE], misses, method="weibull") - _ROUNDING_MARGIN
+    positives, negatives = logits[labels == POSITIVE], logits[labels == NEGATIVE]
+    cautious, plain = (_cut(positives, negatives, spent * (1 - recall)) for spent in (SPENT_MISSES, 1))
+    extra_alarms = np.count_nonzero((negatives >= cautious) & (negatives < plain))
+    return float(sigmoid(plain if extra_alarms > PRICE_OF_CAUTION * len(negatives) else cautious))
+
+
+def _cut(positives: NDArray[np.float64], negatives: NDArray[np.float64], misses: float) -> float:
+    """On average the k-th lowest of n positives misses k / (n + 1) of new ones: Weibull's quantile."""
+    lowest_kept = np.quantile(positives, misses, method="weibull") - _ROUNDING_MARGIN
     # Any gap down to the next negative is free recall: take half of it.
-    below = logits[(labels == NEGATIVE) & (logits < lowest_kept)]
-    return float(sigmoid((lowest_kept + below.max()) / 2 if below.size else lowest_kept))
+    below = negatives[negatives < lowest_kept]
+    return float((lowest_kept + below.max()) / 2 if below.size else lowest_kept)
 
 
 def _frame_threshold(

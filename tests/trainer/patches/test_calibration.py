@@ -65,3 +65,10 @@ def test_without_empty_frames_a_faint_stand_must_be_found_on_its_own():
     logits[:2] = -4
     assert species.rule.apply(expit(scale * logits + shift)) >= species.threshold
     assert species.rule.apply(expit(scale * np.full(16, -4) + shift)) < species.threshold
+
+
+@pytest.mark.parametrize(("negative", "found"), [(0.01, 38), (0.3, 36)])
+def test_spare_recall_is_given_up_when_it_would_flag_many_empty_frames(negative, found):
+    positives = np.array([0.1, 0.15, 0.2, 0.4, *[0.9] * 35])
+    threshold = threshold_for([*positives, *[negative] * 10], [1] * 39 + [0] * 10, 0.9)
+    assert (positives >= threshold).sum() in (found, found + 1)
