@@ -148,10 +148,12 @@ def main() -> None:
     parser.add_argument("--arms", nargs="+", choices=ARMS)
     parser.add_argument("--seeds", type=int, nargs="+", choices=range(5), default=UNSEEN_SEEDS)
     parser.add_argument("--backbone", default=Recipe.backbone)
+    parser.add_argument("--size", type=int, default=Recipe.size)
+    parser.add_argument("--steps", type=int, default=Recipe.steps)
     parser.add_argument("--part", choices=("validation", "test"), default="test")
     options = parser.parse_args()
     started_s = time.monotonic()
-    recipe = Recipe(options.backbone, device=choose_device().type)
+    recipe = Recipe(options.backbone, options.size, options.steps, device=choose_device().type)
     task = TASKS[options.task](options.leaves, recipe.size)
     arms = options.arms or ["clean", "blanked"] * (options.task == "shortcut") + ["plain", "squared"]
     figures = defaultdict(list)
@@ -163,7 +165,7 @@ def main() -> None:
         columns = zip(("Accuracy", *HEADINGS), np.transpose(figures[arm]), strict=True)
         print(f"{arm}:", ", ".join(f"{name} {mean_and_spread(values)}" for name, values in columns))
     print_recovery({arm: [row[0] for row in rows] for arm, rows in figures.items()})
-    print(f"{time.monotonic() - started_s:.0f} s on {recipe.device}")
+    print(f"{time.monotonic() - started_s:.0f} s on {recipe.device}; {time.process_time():.0f} s of CPU")
 
 
 if __name__ == "__main__":
