@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from edge.errors import UserError
 from edge.files import checksum, make_folder
@@ -13,7 +13,7 @@ from edge.progress import Progress, silent
 from trainer.eclf.batches import LeafBank, fill_bank
 from trainer.eclf.card import EclfCard
 from trainer.eclf.classifier import Examples, accuracy, fit_classifier
-from trainer.eclf.export import encode_views, to_graph
+from trainer.eclf.export import Branches, encode_views, to_graph
 from trainer.eclf.leaves import DIAGNOSIS_VIEWS, Framing
 from trainer.eclf.network import TiedVae
 from trainer.eclf.objective import Objective
@@ -43,7 +43,9 @@ class Settings:
 @dataclass(frozen=True)
 class Encoded:
     features: Examples
-    layouts: Examples
+    layouts: Tensor
+    mean_layouts: Examples
+    """Each leaf's, over its views and mirror images."""
     layout_shape: tuple[int, int, int]
 
 
@@ -66,10 +68,9 @@ def fit(parts: Parts, settings: Settings, out: Path, progress: Progress) -> Eclf
     make_folder(out.parent)
     checkpoint = out.with_suffix(".checkpoint")
     trained = _fit_autoencoder(parts, settings, checkpoint, progress)
-    classifier, card = _fit_classifier(trained, parts, settings, progress)
-    write_model(to_graph(trained.vae.cpu(), classifier, settings.recipe.size), card, out)
-    weights = trained.vae.state_dict(prefix="vae.") | classifier.state_dict(prefix="classifier.")
-    write_tensors(out.with_suffix(".safetensors"), weights, {"recipe": repr(settings.recipe)})
+    branches, card = _fit_classifier(trained, parts, settings, progress)
+    write_model(to_graph(branches, settings.recipe.size), card, out)
+    write_tensors(out.with_suffix(".safetensors"), branches.state_dict(), {"recipe": repr(settings.recipe)})
     checkpoint.unlink()
     return card
 
@@ -91,8 +92,8 @@ def _fit_autoencoder(parts: Parts, settings: Settings, checkpoint: Path, progres
 
 def _fit_classifier(
     trained: Autoencoder, parts: Parts, settings: Settings, progress: Progress
-) -> tuple[nn.Module, EclfCard]:
-    """The final classifier, and a card that holds its accuracy and that of a like one on the layout."""
+) -> tuple[Branches, EclfCard]:
+    """The whole model, and a card with its accuracy and that of a like classifier on the layout."""
     vae, views = trained.vae, trained.bank.views
     training = _encode(vae, views[:, :: max(1, views.shape[1] // DIAGNOSIS_VIEWS)], parts.training, progress)
     validation, test = (
@@ -101,13 +102,18 @@ def _fit_classifier(
     )
     steps = settings.recipe.classifier_steps
     classifier = fit_classifier(training.features, validation.features, steps, settings.seed)
-    probe = fit_classifier(training.layouts, validation.layouts, steps, settings.seed)
-    return classifier, EclfCard(
+    branches = Branches(vae.cpu(), classifier, _class_means(training.mean_layouts))
+    layouts = [
+        Examples(branches.classless(part.layouts, part.features.values).detach(), part.features.labels)
+        for part in (training, validation, test)
+    ]
+    probe = fit_classifier(layouts[0], layouts[1], steps, settings.seed)
+    return branches, EclfCard(
         classes=parts.classes,
         class_specific=settings.class_specific,
         framing=settings.framing,
         layout_shape=training.layout_shape,
-        class_means=_class_means(training.features),
+        class_means=tuple(map(tuple, _class_means(training.features).tolist())),
         preset=settings.recipe.name,
         steps=settings.recipe.steps,
         perceptual=trained.perceptual,
@@ -118,7 +124,7 @@ def _fit_classifier(
         seen_by_looks=parts.copies_by_looks,
         validation=accuracy(classifier, validation.features),
         test=accuracy(classifier, test.features),
-        layout_test=accuracy(probe, test.layouts),
+        layout_test=accuracy(probe, layouts[2]),
     )
 
 
@@ -126,17 +132,21 @@ def _fit_classifier(
 def _encode(vae: TiedVae, leaves: Iterable[Tensor], part: Part, progress: Progress) -> Encoded:
     codes = []
     for views in leaves:
+        features, sigma, layouts = encode_views(vae, views.to(vae.style_gain.device))
         # Copied, because a slice would keep every mirror image's layout in memory.
-        codes.append([each.cpu().clone() for each in encode_views(vae, views.to(vae.style_gain.device))])
+        codes.append([features, sigma, layouts[0].clone(), layouts.mean(0).flatten()])
         progress("Encoding leaves", len(codes), len(part.labels))
-    features, sigma, layouts = (torch.stack(column) for column in zip(*codes, strict=True))
+    features, sigma, layouts, means = (torch.stack(column).cpu() for column in zip(*codes, strict=True))
     labels = torch.tensor(part.labels)
     _, channels, rows, columns = layouts.shape
     return Encoded(
-        Examples(features, labels, sigma), Examples(layouts.flatten(1), labels), (channels, rows, columns)
+        Examples(features, labels, sigma),
+        layouts.flatten(1),
+        Examples(means, labels),
+        (channels, rows, columns),
     )
 
 
-def _class_means(examples: Examples) -> tuple[tuple[float, ...], ...]:
+def _class_means(examples: Examples) -> Tensor:
     members = (examples.labels == label for label in examples.labels.unique())
-    return tuple(tuple(examples.values[own].mean(0).tolist()) for own in members)
+    return torch.stack([examples.values[own].mean(0) for own in members])

@@ -59,7 +59,7 @@ class Objective(nn.Module):
         return early + self._contest(layout.mean, labels), late
 
     def _draw(self, features: Tensor, layouts: Tensor, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """The reconstructions, and the weighted loss of a few leaves drawn with their neighbours' features."""
+        """The reconstructions, and the loss of a few leaves drawn with their neighbours' features."""
         count = int(SWAPPED_SHARE * len(pictures))
         own, neighbour = slice(count), slice(1, count + 1)
         both = self.vae.decode(torch.cat([features, features[neighbour]]), torch.cat([layouts, layouts[own]]))

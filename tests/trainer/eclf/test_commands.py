@@ -118,7 +118,9 @@ def test_the_exported_graph_matches_the_saved_weights(model, unseen):
     turned = [np.rot90(each, turns, (1, 2)) for each in (views, views[:, ::-1]) for turns in range(4)]
     with torch.no_grad():
         features, layout = vae.encode(as_input(torch.from_numpy(np.concatenate(turned))))
-        drawn = vae.decode(features.mean.mean(0, keepdim=True), layout.mean[:1])
+        drawn = vae.decode(features.mean.mean(0, keepdim=True), torch.from_numpy(leaf.layout)[None])
+    offset = loaded.probabilities(leaf.features[None])[0] @ weights["class_layouts"].numpy()
+    np.testing.assert_allclose(leaf.layout.ravel() + offset, layout.mean[0].flatten(), atol=1e-3)
     np.testing.assert_allclose(leaf.features, features.mean.mean(0), atol=1e-3)
     centre = loaded.draw(leaf.features[None], leaf.layout)[0, 16, 16]
     np.testing.assert_allclose(centre, 255 * drawn[0, :3, 16, 16], atol=1)
