@@ -15,13 +15,15 @@ import cv2
 import numpy as np
 import onnx
 import supervision
-from onnx import numpy_helper
 
 from benchmarks.frames import Kind, build_jpegs, run, write_card
 from edge.modelfile import open_session
+from edge.progress import silent
 from edge.scoring.grid import GRID, PATCHES
 from edge.scoring.model import PatchModel
 from edge.scoring.scorer import cores
+from trainer.patches.export import Exporter
+from trainer.patches.network import load_network
 
 KINDS = {
     "30mp": Kind(6720, 4480),
@@ -35,36 +37,17 @@ KINDS = {
 PEER_FRAMES = 24
 
 
-def in_fp32(graph: onnx.ModelProto) -> onnx.ModelProto:
-    """The same network and weights with the quantisation taken out."""
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.graph.initializer}
-    for node in list(graph.graph.node):
-        if node.op_type == "DequantizeLinear" and node.input[0] in constants:
-            values, scale, zero = (constants[name] for name in node.input)
-            shape = (-1, *[1] * (values.ndim - 1)) if values.ndim else ()
-            weights = (values.astype(np.float32) - zero.reshape(shape)) * scale.reshape(shape)
-            graph.graph.initializer.append(
-                numpy_helper.from_array(weights.astype(np.float32), node.output[0])
-            )
-            graph.graph.node.remove(node)
-        elif node.op_type in ("QuantizeLinear", "DequantizeLinear"):
-            node.op_type = "Cast"
-            del node.input[1:], node.attribute[:]
-            node.attribute.append(onnx.helper.make_attribute("to", onnx.TensorProto.FLOAT))
-    del graph.graph.value_info[:]
-    return graph
-
-
 def slicer(model: PatchModel, graph: onnx.ModelProto, kind: Kind, resizing: int) -> Callable[[Path], object]:
     """No overlap, no merging, and the sixteen tiles in one batch."""
     session = open_session(graph.SerializeToString())
+    first_output = session.get_outputs()[0].name
     size = tuple(side // GRID for side in model.card.frame_size(kind.width, kind.height))
 
     def score(tiles: list[np.ndarray]) -> list[supervision.Detections]:
         patches = [
             cv2.cvtColor(cv2.resize(t, size, interpolation=resizing), cv2.COLOR_BGR2RGB) for t in tiles
         ]
-        (scores,) = session.run(["scores"], {"patches": np.stack(patches)})
+        (scores,) = session.run([first_output], {"patches": np.stack(patches)})
         return [supervision.Detections(np.array([[0.0, 0, 1, 1]]), confidence=each[:1]) for each in scores]
 
     tiled = supervision.InferenceSlicer(
@@ -96,7 +79,8 @@ def score_card(folder: Path, jpegs: list[bytes], count: int) -> tuple[list[Path]
 
 def measure(name: str, count: int, memory: bool) -> None:
     kind, model = KINDS[name], PatchModel.load()
-    jpegs, int8, fp32 = build_jpegs(kind), onnx.load(model.file.path), in_fp32(onnx.load(model.file.path))
+    jpegs, int8 = build_jpegs(kind), onnx.load(model.file.path)
+    fp32 = Exporter(load_network(model.file.path), model.card, silent).fp32()
     peer = partial(slicer, model, kind=kind)
     others = {
         "InferenceSlicer, fp32": peer(fp32, resizing=cv2.INTER_AREA),
