@@ -12,7 +12,6 @@ import numpy as np
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 BYTES_A_PIXEL = 0.3  # 9 MB at 30 MP
-DISTINCT = 6
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,10 @@ class Cost:
 def build_jpegs(kind: Kind) -> list[bytes]:
     """Mosaics of drone pictures at their own resolution, so the detail is a camera's."""
     sources = [cv2.imread(str(path)) for path in sorted((DATA / "hogweed/full-size").glob("*.jpg"))]
-    jpegs, quality = [], 0
-    for number in range(DISTINCT):
-        source = sources[number % len(sources)][:, :: 1 if number < len(sources) else -1]
+    jpegs = []
+    for source in sources:
         pixels = np.tile(source, (4, 3, 1))[: kind.height, : kind.width].copy()
-        quality = quality or _quality_for(pixels)
+        quality = _quality_for(pixels)
         if kind.noise:
             pixels = cv2.add(
                 pixels, cv2.randn(np.empty(pixels.shape, np.int16), 0, (kind.noise,) * 3), dtype=cv2.CV_8U
@@ -67,7 +65,7 @@ def run(program: str, *arguments: object) -> Cost:
 
 
 def _quality_for(pixels: np.ndarray) -> int:
-    sample = pixels[: len(pixels) // 2]
+    sample = pixels[: len(pixels) // 2, : pixels.shape[1] * 6 // 10]
     wanted = BYTES_A_PIXEL * sample.size / 3
-    sizes = {q: len(cv2.imencode(".jpg", sample, [cv2.IMWRITE_JPEG_QUALITY, q])[1]) for q in range(70, 98, 2)}
+    sizes = {q: len(cv2.imencode(".jpg", sample, [cv2.IMWRITE_JPEG_QUALITY, q])[1]) for q in range(72, 95)}
     return min(sizes, key=lambda quality: abs(sizes[quality] - wanted))

@@ -68,7 +68,7 @@ def examine(model: PatchModel, path: Path) -> Examined:
 @contextmanager
 def local_workers(model: PatchModel, threads: int | None = None) -> Iterator[Workers]:
     """A frame for each core. Decoding cannot be split, and it and the network both release the GIL."""
-    threads = threads or cores()
+    threads = threads or cores() + 1  # the spare one keeps the cores busy while a file is read
     cv2.setNumThreads(1)
     pool = ThreadPoolExecutor(threads, thread_name_prefix="scorer")
     try:
