@@ -65,12 +65,16 @@ def test_the_red_patch_keeps_its_place_in_every_orientation(model, orientation, 
 def test_a_real_picture_scores_alike_in_all_eight_orientations_under_the_default_model(shared):
     model = PatchModel.load()
     upright = cv2.resize(decode(shared / "knotweed/80635738.jpg"), (3008, 2000))
-    found = [
-        model.score(jpeg(np.ascontiguousarray(store(upright)), orientation=orientation, quality=97)).scores
+    frames = [
+        model.frame(jpeg(np.ascontiguousarray(store(upright)), orientation=orientation, quality=97))
         for orientation, store in STORED.items()
     ]
-    assert np.ptp(found[0]) > 0.3
-    assert np.ptp(found, axis=0).max() < 0.1
+    first, *others = (model.run(frame).scores for frame in frames)
+    assert all(cv2.absdiff(frame, frames[0]).mean() < 0.5 for frame in frames)
+    # JPEG's rounding differs with the orientation, and int8 magnifies it in patches that are in doubt.
+    assert np.abs(np.subtract(others, first)).mean() < 0.03
+    assert np.abs(np.subtract(others, first)).max() < 0.2
+    assert np.abs(model.run(frames[0][::-1]).scores - first).max() > 0.4
 
 
 def test_the_grid_reaches_the_last_row_and_column_of_an_odd_size(model):

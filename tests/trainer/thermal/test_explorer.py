@@ -40,7 +40,10 @@ def test_the_controls_redraw_the_panels_and_are_saved_for_fit(page, shared, tmp_
 
 
 def click_pixel(page, side, x, y, size):
-    box = page.locator(f"#{side}-picker image").bounding_box()
+    # Measured in one step, since a redraw replaces the image.
+    measure = "(id) => document.querySelector(id)?.getBoundingClientRect().toJSON()"
+    page.locator(f"#{side}-picker image").wait_for()
+    box = page.evaluate(measure, f"#{side}-picker image")
     page.mouse.click(box["x"] + (x + 0.5) / size * box["width"], box["y"] + (y + 0.5) / size * box["height"])
 
 

@@ -13,10 +13,13 @@ function drawPicker(node, href, { x, y, width, height }, marks, onPick) {
   const frame = { x: x - 0.5, y: y - 0.5, width, height };
   node.setAttribute("viewBox", Object.values(frame).join(" "));
   const image = svg("image", { href, ...frame });
-  image.addEventListener("click", ({ clientX, clientY }) => {
+  // On the node, because a redraw can replace the image between the press and the release.
+  node.onclick = ({ clientX, clientY }) => {
     const spot = new DOMPoint(clientX, clientY).matrixTransform(node.getScreenCTM().inverse());
+    const [across, down] = [(spot.x - frame.x) / width, (spot.y - frame.y) / height];
+    if (Math.min(across, down) < 0 || Math.max(across, down) > 1) return;
     onPick([spot.x, spot.y].map((value) => Number(value.toFixed(1))));
-  });
+  };
   const r = Math.max(width, height) / 70;
   const drawMark = ([cx, cy], index) => {
     const label = svg("text", { x: cx + r, y: cy - r, "font-size": 3 * r }, index + 1);
