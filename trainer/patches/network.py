@@ -68,7 +68,7 @@ class PatchNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.normalises = True
-        self.backbone: Any = create_backbone(architecture.backbone, pretrained)
+        self.backbone = create_backbone(architecture.backbone, pretrained)
         settings = self.backbone.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(settings["mean"]).view(1, 3, 1, 1))
         self.register_buffer("deviation", 255 * torch.tensor(settings["std"]).view(1, 3, 1, 1))
@@ -136,16 +136,15 @@ def takes_any_size(backbone: str) -> bool:
     return not settings.fixed_input_size
 
 
-def create_backbone(name: str, pretrained: bool) -> nn.Module:
+def create_backbone(name: str, pretrained: bool) -> Any:
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier is left out
     try:
-        backbone: nn.Module = timm.create_model(name, pretrained=pretrained, features_only=True)
+        return timm.create_model(name, pretrained=pretrained, features_only=True)
     except (OSError, RuntimeError) as error:
         raise UserError(
             f"The backbone {name} cannot be loaded ({error}). Its weights are downloaded from "
             "Hugging Face on first use: check the name and the network connection."
         ) from error
-    return backbone
 
 
 def _finest_and_last(reductions: list[int]) -> list[int]:
