@@ -89,7 +89,7 @@ def capture(folder: Path, frames: int) -> Costs:
 def patches(folder: Path, pictures: int) -> Costs:
     red = [None if n % 2 else n % 15 for n in range(pictures)]
     seen, unseen, model = red_set(folder / "a", red), red_set(folder / "b", red, seed=9), folder / "m.onnx"
-    yield timed("trainer", "patches check", seen, "--out", folder / "check.html")
+    yield timed("trainer", "patches check", seen, "--report", folder / "check.html")
     yield timed("trainer", "patches fit", seen, "--out", model, *FEW_STEPS)
     yield timed("trainer", "patches evaluate", model, unseen, "--report", folder / "report.html")
     yield timed("trainer", "explain", model, unseen, "--out", folder / "explained")
