@@ -21,7 +21,7 @@ from edge.modelfile import open_session
 from edge.progress import silent
 from edge.scoring.grid import GRID, PATCHES
 from edge.scoring.model import PatchModel
-from edge.scoring.scorer import cores
+from edge.scoring.workers import cores
 from trainer.patches.export import Exporter
 from trainer.patches.network import load_network
 

@@ -12,7 +12,6 @@ import json
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import onnx
 
@@ -76,15 +75,15 @@ def rates(outcome: Outcome) -> dict[str, Rate]:
 def measure(row: str, fold: int, results: Path) -> None:
     sets = starter_sets()
     part = folds(all_pictures(sets), FOLDS)[fold]
+    results.mkdir(parents=True, exist_ok=True)
     if row == "reference":
         outcome = reference_outcome(part.train, part.held_out, SPECIES, RECIPE)
     else:
-        with TemporaryDirectory() as scratch, progress_bars() as progress:
-            model = Path(scratch, "fold.onnx")
+        model = results / f"{row}-{fold}.onnx"
+        with progress_bars() as progress:
             fit(Job(only(sets, part.train), model, ROWS[row], choose_device()), progress)
-            outcome = Outcome.of_model(model, part.held_out)
+        outcome = Outcome.of_model(model, part.held_out)
     counts = {name: (rate.hits, rate.total) for name, rate in rates(outcome).items()}
-    results.mkdir(parents=True, exist_ok=True)
     (results / f"{row}-{fold}.json").write_text(json.dumps(counts))
 
 

@@ -1,8 +1,6 @@
 """The optimiser loop that every network here is trained by: seeded, scheduled and resumable."""
 
-import ctypes
 import math
-import platform
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -16,11 +14,11 @@ from torch import Tensor, nn
 
 from edge.errors import UserError
 from edge.files import write_durably
+from edge.memory import reuse_freed_memory
 from edge.progress import Progress
 
 CHECKPOINT_EVERY_S = 30.0
 WARM_UP_SHARE = 0.08
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 StepLoss = Callable[[int, np.random.Generator], Tensor]
 """The loss of one step, given its number and a generator that depends on the seed and it alone."""
@@ -121,7 +119,7 @@ def train(
     parameter name. The checkpoint stays when training ends, so that a failed export costs no
     training: delete it once the result is safe.
     """
-    _reuse_freed_memory()
+    reuse_freed_memory()
     groups = _parameter_groups(model.named_parameters(), schedule, rate_of)
     optimiser = torch.optim.AdamW(groups, fused=True)
     first = checkpoint.restore(model, optimiser) if checkpoint else 0
@@ -146,14 +144,6 @@ def train(
             saved_at = time.monotonic()
         progress("Training", done, schedule.steps)
     model.eval()
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting it in again costs a fifth of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 
 def _descend(model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, schedule: Schedule) -> None:

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from edge.devices.camera import same_serial
 from edge.errors import UserError, describe_invalid
 from edge.survey.runs import BEARING_OF_SIDE
 from edge.tables import read_text
@@ -134,7 +135,7 @@ class Rig(_Table):
             first, second = self.cameras
             if first.name == second.name:
                 raise ValueError("give each of the two cameras its own name")
-            same_body = first.serial.lstrip("0") == second.serial.lstrip("0")
+            same_body = same_serial(first.serial, second.serial)
             if AUTO in (first.serial, second.serial) or (same_body and not first.photo_dir):
                 raise ValueError("give each of the two cameras its own serial")
         return self

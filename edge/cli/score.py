@@ -13,8 +13,10 @@ from edge.cli.progress import progress_bars
 from edge.cli.survey import print_findings
 from edge.errors import UserError
 from edge.scoring.model import PatchModel
-from edge.scoring.scorer import Workers, choose_model, local_workers, score_survey, survey_model
+from edge.scoring.scorer import choose_model, score_survey, survey_model
+from edge.scoring.workers import Workers, local_workers
 from edge.survey.folder import Survey
+from edge.survey.summary import summarise
 
 ModelOption = Annotated[
     Path | None,
@@ -52,7 +54,7 @@ def score_and_tell(
         print(
             f"{survey.folder.name}: looked at {scored.frames} frames in {time.monotonic() - start_s:.1f} s."
         )
-        print_findings(survey)
+        print_findings(survey, summarise(survey))
         missing += map(survey.file, scored.missing)
         survey.close()
     if missing:

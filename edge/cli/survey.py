@@ -14,7 +14,7 @@ from edge.survey.check import check_survey
 from edge.survey.events import read_events
 from edge.survey.folder import Survey, find_surveys
 from edge.survey.offload import offload_survey
-from edge.survey.summary import summarise
+from edge.survey.summary import Summary, summarise
 from edge.times import iso_utc
 
 SurveyArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A survey.")]
@@ -43,14 +43,13 @@ def status(
             print(f"  with a position: {summary.positioned}, from {summary.fixes} fixes")
             if summary.first_s is not None:
                 print(f"  taken: {iso_utc(summary.first_s)} to {iso_utc(summary.last_s)}")
-            print_findings(survey)
+            print_findings(survey, summary)
             print(f"  events: {len(events)}")
             for event in events[-EVENTS_SHOWN:]:
                 print(f"    {iso_utc(event.start_s) or 'time unknown'} {event.kind}: {event.detail}")
 
 
-def print_findings(survey: Survey) -> None:
-    summary = summarise(survey)
+def print_findings(survey: Survey, summary: Summary) -> None:
     if counts := tally(survey):
         print(f"  scored by {counts.model}: {counts.scored}, with {counts.waiting} waiting")
         for species, flagged in counts.flagged.items():

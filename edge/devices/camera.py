@@ -30,6 +30,11 @@ class Body:
     port: str
 
 
+def same_serial(one: str, other: str) -> bool:
+    """Some bodies pad their serial number with zeros that the label on the body lacks."""
+    return one.lstrip("0") == other.lstrip("0")
+
+
 @dataclass(frozen=True)
 class CardFile:
     """A file on the camera's card."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import gphoto2 as gp
 
-from edge.devices.camera import Body, CameraError, CardFile, Fault
+from edge.devices.camera import Body, CameraError, CardFile, Fault, same_serial
 
 EVENT_WAIT_MS = 5
 MOST_EVENTS_A_POLL = 200  # Canon bodies send a stream of property changes
@@ -127,8 +127,7 @@ def find_camera(serial: str | None, now: Callable[[], float] = time.monotonic) -
             continue
         if serial is None and len(ports) == 1:
             return camera
-        # Some bodies pad their serial number with zeros that the label on the body lacks.
-        if serial is not None and camera.body.serial.lstrip("0") == serial.lstrip("0"):
+        if serial is not None and same_serial(camera.body.serial, serial):
             return camera
         seen.append(f"{camera.body.serial} ({camera.body.model})")
         camera.close()

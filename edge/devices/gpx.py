@@ -1,6 +1,7 @@
 """The track segments of a GPX file, read as a stream."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -27,8 +28,9 @@ def read_gpx(path: Path) -> list[list[Fix]]:
 
 
 def _fixes(path: Path, point: ElementTree.Element) -> list[Fix]:
-    cells = {_name(child.tag): (child.text or "").strip() for child in point.iter()}
-    cells.update((_name(key), value) for key, value in point.attrib.items())
+    cells = {_name(child.tag): child.text.strip() for child in point.iter() if child.text}
+    for key, value in point.items():
+        cells[_name(key)] = value
     if not cells.get("time") or cells.get("fix", "").lower() == "none":
         return []
     try:
@@ -42,9 +44,10 @@ def _fixes(path: Path, point: ElementTree.Element) -> list[Fix]:
             f"{path}: cannot read the point at {cells['time']} ({error}). "
             "GPX needs times like 2026-06-01T09:30:00Z and positions in decimal degrees."
         ) from None
-    time_s = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()  # GPX defines a bare time as UTC
-    return [Fix(time_s, lat, lon, extras[0], extras[1], extras[2])] if lat or lon else []
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)  # GPX defines a bare time as UTC
+    return [Fix(moment.timestamp(), lat, lon, extras[0], extras[1], extras[2])] if lat or lon else []
 
 
+@lru_cache(maxsize=256)
 def _name(tag: str) -> str:
     return tag.rpartition("}")[2].lower()

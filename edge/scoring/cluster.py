@@ -1,21 +1,23 @@
-"""The scorer's `examine` on a Dask cluster. Workers only read; the caller is the survey's one writer."""
+"""The scorer's `examine_each` on a Dask cluster. Workers only read; the caller is the survey's one writer."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
-from distributed import Client
+from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
 
 from edge.errors import UserError
 from edge.scoring.model import PatchModel
-from edge.scoring.scorer import Examined, Workers, examine
+from edge.scoring.workers import Results, Workers, examine_each, prepare_process
 
 CONNECT_S = 10
 FIRST_WORKER_S = 120
-FRAMES_A_THREAD = 8  # in flight, to hide the round trip to the scheduler
+FRAMES_A_TASK = 4  # a task costs the scheduler, its worker and the caller several milliseconds each
+TASKS_A_THREAD = 4  # in flight, to hide the round trip to the scheduler
 
 _loading = threading.Lock()
 
@@ -34,21 +36,28 @@ def cluster_workers(model_path: Path, address: str, gpu: bool) -> Iterator[Worke
             client.wait_for_workers(1, timeout=FIRST_WORKER_S)
         except TimeoutError as error:
             raise UserError(f"{address} has no workers. Start some with `dask worker {address}`.") from error
-        yield Workers(
-            lambda path: client.submit(_examine, model_path, gpu, path, pure=False),
-            FRAMES_A_THREAD * max(2, sum(client.nthreads().values())),
-        )
+        try:
+            yield Workers(
+                lambda paths: client.submit(_examine, model_path, gpu, paths, pure=False),
+                TASKS_A_THREAD * max(2, sum(client.nthreads().values())),
+                FRAMES_A_TASK,
+            )
+        except (CancelledError, CommClosedError, KilledWorker) as error:
+            raise UserError(
+                f"The cluster at {address} stopped working ({error}). "
+                "What was scored is kept. Restart the cluster and score again."
+            ) from error
 
 
-def _examine(model_path: Path, gpu: bool, path: Path) -> Examined:
+def _examine(model_path: Path, gpu: bool, paths: Sequence[Path]) -> Results:
     with _loading:
         model = _model(model_path, gpu)
-    return examine(model, path)
+    return examine_each(model, paths)
 
 
 @lru_cache(maxsize=2)
 def _model(path: Path, gpu: bool) -> PatchModel:
-    cv2.setNumThreads(1)
+    prepare_process()
     try:
         return PatchModel.load(path, gpu=gpu)
     except UserError as error:

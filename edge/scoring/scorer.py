@@ -1,35 +1,21 @@
 """Scores what a survey has not scored yet. The database is the queue, so it resumes after any crash."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import tee
 from pathlib import Path
 from typing import Protocol
 
-import cv2
-
-from edge import pictures
-from edge.pictures import BadPictureError
 from edge.progress import Progress, silent
 from edge.scoring.model import PatchModel
-from edge.scoring.quality import judge
+from edge.scoring.workers import Workers, local_workers
 from edge.survey import scores
 from edge.survey.folder import Survey
-from edge.survey.frames import UNSCORABLE, Frame
+from edge.survey.frames import Frame
 from edge.survey.scores import Look, PatchOutputs
 
 PAGE = 256  # frames read from the queue at a time
 IDLE_S = 0.2
-
-Examined = tuple[Look, PatchOutputs | None]
-
-
-class Pending(Protocol):
-    def done(self) -> bool: ...
-    def result(self) -> Examined: ...
 
 
 class Stop(Protocol):
@@ -40,45 +26,9 @@ class Stop(Protocol):
 
 
 @dataclass(frozen=True)
-class Workers:
-    """Whatever runs `examine`: threads here, or a cluster."""
-
-    submit: Callable[[Path], Pending]
-    in_flight: int
-
-
-@dataclass(frozen=True)
 class Scored:
     frames: int  # looked at in this call, whether or not they could be scored
     missing: tuple[str, ...]  # files that could not be opened; they stay in the queue
-
-
-def examine(model: PatchModel, path: Path) -> Examined:
-    try:
-        data = pictures.read_picture_file(path)
-        header = pictures.read_header(data)
-        size = model.card.frame_size(header.width, header.height)
-        pixels = pictures.decode(data, size)
-    except BadPictureError as error:
-        return Look("unreadable", str(error).replace(str(path), "The file")), None
-    look = judge(pixels, header)
-    return look, None if look.condition in UNSCORABLE else model.run(pictures.resize(pixels, size))
-
-
-@contextmanager
-def local_workers(model: PatchModel, threads: int | None = None) -> Iterator[Workers]:
-    """A frame for each core. Decoding cannot be split, and it and the network both release the GIL."""
-    threads = threads or cores() + 1  # the spare one keeps the cores busy while a file is read
-    cv2.setNumThreads(1)
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="scorer")
-    try:
-        yield Workers(lambda path: pool.submit(examine, model, path), 4 * threads)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def survey_model(survey: Survey, path: Path | None = None) -> PatchModel:
@@ -126,34 +76,20 @@ def _work_through(
     survey: Survey, model: PatchModel, workers: Workers, after: int
 ) -> Iterator[tuple[Frame, bool]]:
     """Each frame once committed, in order, and whether its file could be opened."""
-    waiting = _queue(survey, model.file.checksum, after)
-    flying: deque[tuple[Frame, Pending]] = deque()
-    while True:
-        while len(flying) < workers.in_flight and (frame := next(waiting, None)):
-            flying.append((frame, workers.submit(survey.file(frame.path))))
-        if not flying:
-            return
-        finished = [_collect(*flying.popleft())]
-        while flying and flying[0][1].done():
-            finished.append(_collect(*flying.popleft()))
+    sent, awaited = tee(_queue(survey, model.file.checksum, after))
+    for ready in workers.results(survey.file(frame.path) for frame in sent):
+        finished = [(next(awaited), result) for result in ready]
         with survey.writing():
-            for frame, examined in finished:
-                if examined:
-                    _store(survey, model, frame, *examined)
-        yield from ((frame, examined is not None) for frame, examined in finished)
+            for frame, result in finished:
+                if not isinstance(result, OSError):  # else it stays queued: the disk or share may come back
+                    _store(survey, model, frame, *result)
+        yield from ((frame, not isinstance(result, OSError)) for frame, result in finished)
 
 
 def _queue(survey: Survey, model: str, after: int) -> Iterator[Frame]:
     while page := scores.unscored_frames(survey, model, after, PAGE):
         yield from page
         after = page[-1].id
-
-
-def _collect(frame: Frame, pending: Pending) -> tuple[Frame, Examined | None]:
-    try:
-        return frame, pending.result()
-    except OSError:  # the disk or the share may come back, so the frame is not marked
-        return frame, None
 
 
 def _store(survey: Survey, model: PatchModel, frame: Frame, look: Look, outputs: PatchOutputs | None) -> None:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import reduce
 from math import cos, degrees, hypot, sin
-from operator import xor
 
 import numpy as np
 from pyproj import Geod
+from support.nmea import sentence
 
 WGS84 = Geod(ellps="WGS84")
 START_S = datetime(2026, 6, 1, 9, tzinfo=UTC).timestamp()
@@ -49,7 +48,7 @@ class Drive:
         motion = f"{self.speed_mps(time_s) * 3600 / 1852:.2f},{self.heading_deg(time_s):.1f}"
         rmc = f"GPRMC,{clock},{'V' if void else 'A'},{place},{motion},{when:%d%m%y},,"
         gga = f"GPGGA,{clock},{place},{0 if void else 1},09,0.9,100.0,M,50.0,M,,"
-        return "".join(f"${body}*{reduce(xor, body.encode()):02X}\r\n" for body in (rmc, gga)).encode()
+        return sentence(rmc) + sentence(gga)
 
     def log(self, seconds, rate_hz=1):
         return b"".join(self.nmea(n / rate_hz) for n in range(seconds * rate_hz))

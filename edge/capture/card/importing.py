@@ -9,6 +9,7 @@ from edge.capture.card.clock import times_utc
 from edge.capture.card.placing import Placement, Recording, place, read_recordings
 from edge.capture.card.shots import Shot, find_shots
 from edge.capture.rig import CameraRig, Rig
+from edge.devices.camera import same_serial
 from edge.errors import UserError
 from edge.files import checksum, refuse_over, write_durably
 from edge.pictures import PICTURE_LIMIT_MB
@@ -88,7 +89,7 @@ def run_import(survey: Survey, plan: Plan, progress: Progress = silent) -> Impor
 
 def _camera_of(shot: Shot, rig: Rig) -> CameraRig:
     for camera in rig.cameras:
-        if len(rig.cameras) == 1 or camera.serial.lstrip("0") == shot.exif.serial.lstrip("0"):
+        if len(rig.cameras) == 1 or same_serial(camera.serial, shot.exif.serial):
             return camera
     raise UserError(
         f"The rig has two cameras, and {shot.files[0]} carries the serial number of neither. "

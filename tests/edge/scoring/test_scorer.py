@@ -17,7 +17,8 @@ from edge.modelfile import CARD_KEY, shipped_model
 from edge.pictures import decode
 from edge.scoring.model import PatchModel
 from edge.scoring.quality import sharpness
-from edge.scoring.scorer import examine, follow_survey, score_survey
+from edge.scoring.scorer import follow_survey, score_survey
+from edge.scoring.workers import examine
 from edge.survey import frames, runs, scores
 from edge.survey.folder import Survey
 
@@ -228,3 +229,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_plain_commands_scores(model, tm
     for survey in (killed, whole):
         assert np.array_equal(stored_scores(survey).values, stored_scores(plain).values)
     assert len(stored_scores(plain).frame) == 60
+
+
+def test_a_lost_scheduler_is_named_and_what_was_scored_is_kept(model, tmp_path):
+    from distributed import LocalCluster
+
+    from edge.errors import UserError
+    from edge.scoring.cluster import cluster_workers
+
+    for n in range(80):
+        shoot(tmp_path / f"card/{n}.jpg", n)
+    survey = Survey(tmp_path / "survey")
+    edge("survey", "import", tmp_path / "card", "--dir", survey.folder, "--no-score")
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        pytest.raises(UserError, match="stopped working"),
+        cluster_workers(model.file.path, cluster.scheduler_address, gpu=False) as workers,
+    ):
+        score_survey(survey, model, workers, lambda task, done, total: done == 1 and cluster.close())
+    assert 0 < len(stored_scores(survey).frame) < 80

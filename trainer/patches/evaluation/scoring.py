@@ -1,9 +1,9 @@
 """Labelled pictures through `edge`'s own scorer, second stage included."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,8 @@ from edge.errors import UserError
 from edge.progress import Progress, silent
 from edge.scoring.card import PatchCard
 from edge.scoring.model import PatchModel
-from edge.scoring.scorer import Examined, Pending, local_workers
 from edge.scoring.second_stage import unbroken
+from edge.scoring.workers import Examined, local_workers
 from edge.survey.scores import PatchOutputs
 from trainer.data.labels import LabelledPicture, Problem
 from trainer.data.truth import Truth, truth
@@ -92,9 +92,7 @@ def score_pictures(
 
 def _examine_all(model: PatchModel, paths: Sequence[Path]) -> Iterator[Examined]:
     with local_workers(model) as workers:
-        flying: deque[Pending] = deque()
-        for path in paths:
-            flying.append(workers.submit(path))
-            if len(flying) >= workers.in_flight:
-                yield flying.popleft().result()
-        yield from (pending.result() for pending in flying)
+        for result in chain.from_iterable(workers.results(paths)):
+            if isinstance(result, OSError):
+                raise result
+            yield result

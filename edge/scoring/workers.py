@@ -1,0 +1,96 @@
+"""Looking at pictures on every core: the one function that threads and a cluster both run."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+
+from edge import pictures
+from edge.memory import reuse_freed_memory
+from edge.pictures import BadPictureError
+from edge.scoring.model import PatchModel
+from edge.scoring.quality import judge
+from edge.survey.frames import UNSCORABLE
+from edge.survey.scores import Look, PatchOutputs
+
+Examined = tuple[Look, PatchOutputs | None]
+Results = list[Examined | OSError]
+
+
+class Task(Protocol):
+    def done(self) -> bool: ...
+    def result(self) -> Results: ...
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Whatever runs `examine_each`."""
+
+    submit: Callable[[Sequence[Path]], Task]
+    tasks_in_flight: int
+    paths_a_task: int = 1
+
+    def results(self, paths: Iterable[Path]) -> Iterator[Results]:
+        """In the paths' order, as many at a time as are ready."""
+        waiting = iter(paths)
+        flying: deque[Task] = deque()
+        while True:
+            while len(flying) < self.tasks_in_flight and (some := list(islice(waiting, self.paths_a_task))):
+                flying.append(self.submit(some))
+            if not flying:
+                return
+            ready = list(flying.popleft().result())
+            while flying and flying[0].done():
+                ready += flying.popleft().result()
+            yield ready
+
+
+def examine(model: PatchModel, path: Path) -> Examined:
+    try:
+        data = pictures.read_picture_file(path)
+        header = pictures.read_header(data)
+        size = model.card.frame_size(header.width, header.height)
+        pixels = pictures.decode(data, size)
+    except BadPictureError as error:
+        return Look("unreadable", str(error).replace(str(path), "The file")), None
+    look = judge(pixels, header)
+    return look, None if look.condition in UNSCORABLE else model.run(pictures.resize(pixels, size))
+
+
+def examine_each(model: PatchModel, paths: Sequence[Path]) -> Results:
+    """A file that cannot be opened gives its error, and the others go on."""
+    results: Results = []
+    for path in paths:
+        try:
+            results.append(examine(model, path))
+        except OSError as error:
+            results.append(error)
+    return results
+
+
+def prepare_process() -> None:
+    """A frame for each core. Decoding cannot be split, and it and the network both release the GIL."""
+    cv2.setNumThreads(1)
+    reuse_freed_memory()
+
+
+@contextmanager
+def local_workers(model: PatchModel) -> Iterator[Workers]:
+    prepare_process()
+    threads = cores() + 1  # the spare one keeps the cores busy while a file is read
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="scorer")
+    try:
+        yield Workers(lambda paths: pool.submit(examine_each, model, paths), 4 * threads)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
