@@ -119,7 +119,7 @@ class PageRig(_Table):
 
 
 class Rig(_Table):
-    mode: Literal["road", "rail"] = "road"
+    mode: Annotated[Literal["road", "rail"], BeforeValidator(lambda word: str(word).lower())] = "road"
     every: Annotated[Spacing, BeforeValidator(parse_spacing)] = Spacing(15, "m")
     top_speed_kmh: float = Field(default=60.0, gt=0, le=400)
     model: RigPath | None = None

@@ -57,7 +57,7 @@ def miles_and_chains(chainage_m: float) -> str:
 
 def parse_chainage(written: str) -> float:
     """Metres from `1200`, `1200m`, `1.2km`, `1+200` or `12mi 34ch`."""
-    text = written.strip().lower()
+    text = " ".join(written.lower().split())
     if re.search(r"(?<!\d)[1-9]\d{0,2},\d{3}(?!\d)", text):
         raise UserError(
             f"The comma in the chainage {written!r} could mark thousands or decimals. Leave it out."

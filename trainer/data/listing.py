@@ -65,6 +65,11 @@ def list_set(root: Path) -> Listing:
     return Listing(root, tuple(files))
 
 
+def in_any_case(path: Path) -> Path:
+    """The file of that name, however its letters are cased. The path itself if there is none."""
+    return next((each for each in path.parent.glob("*") if _plain(each.name) == _plain(path.name)), path)
+
+
 def _plain(name: str) -> str:
     """macOS stores accents apart from their letters, and Windows ignores letter case."""
     return normalize("NFC", name).casefold()

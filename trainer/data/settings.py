@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from edge.errors import UserError, describe_invalid
 from edge.tables import read_text
+from trainer.data.listing import in_any_case
 
 SETTINGS_FILE = "labels.toml"
 
@@ -23,7 +24,7 @@ class SetSettings(BaseModel):
 
 
 def read_settings(root: Path) -> SetSettings:
-    path = root / SETTINGS_FILE
+    path = in_any_case(root / SETTINGS_FILE)
     if not path.is_file():
         return SetSettings()
     try:

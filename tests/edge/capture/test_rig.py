@@ -76,3 +76,7 @@ def test_a_spacing_is_positive_or_refused(text):
     except ValueError:
         return
     assert spacing.amount == float(text.strip()[:-1]) > 0
+
+
+def test_the_mode_may_have_capitals(tmp_path):
+    assert load(tmp_path, 'mode = "Rail"').mode == "rail"

@@ -87,6 +87,7 @@ def test_places_off_the_line_or_past_its_ends_have_no_chainage(tmp_path):
         ("1,2 KM", 1200),
         ("1+200.5", 1200.5),
         ("1m 40ch", 2414.016),
+        ("1mi\xa040ch", 2414.016),
         ("2 miles", 3218.688),
     ],
 )

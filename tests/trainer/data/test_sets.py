@@ -74,11 +74,12 @@ def test_species_picks_one_of_several_classes_and_refuses_a_name_that_none_has(t
         read_sets([tmp_path], "hogweed")
 
 
-def test_a_set_can_say_that_unboxed_areas_are_unknown_but_for_boxes_of_other_plants(tmp_path):
+@pytest.mark.parametrize("name", ["labels.toml", "Labels.TOML"])
+def test_a_set_can_say_that_unboxed_areas_are_unknown_but_for_boxes_of_other_plants(tmp_path, name):
     save(tmp_path / "a.jpg")
     write_coco(tmp_path, {"a.jpg": [("kw", patch_bbox(0)), ("bramble", patch_bbox(1))]})
     settings = 'unboxed = "unknown"\ncredit = "Us"\n[synonyms]\nkw = "knotweed"\nbramble = "other"'
-    (tmp_path / "labels.toml").write_text(settings)
+    (tmp_path / name).write_text(settings)
     found = read_set(tmp_path)
     assert truth(found.pictures[0].label("knotweed")).patches.tolist() == [1, 0] + [-1] * 14
     assert (found.species, found.credit) == (("knotweed",), "Us")

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.errors import UserError
 from edge.tables import Row, parse_number, read_lines, read_table
 from trainer.data.labels import ABSENT, NEGATIVE_CLASS, SOMEWHERE, LabelledPicture, LabelledSet, Problem
-from trainer.data.listing import Listing
+from trainer.data.listing import Listing, in_any_case
 from trainer.data.naming import name_key
 
 HABITATS_FILE = "habitats.csv"
@@ -58,7 +58,7 @@ def read_csv(listing: Listing) -> LabelledSet | None:
 
 def read_habitats(listing: Listing, labelled: Sequence[Path]) -> dict[Path, str]:
     """Each picture's habitat, from the set's habitats.csv if it has one."""
-    table = listing.root / HABITATS_FILE
+    table = in_any_case(listing.root / HABITATS_FILE)
     if not table.is_file():
         return {}
     pictures, habitats = Listing(listing.root, tuple(labelled)), {}

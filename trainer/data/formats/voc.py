@@ -14,7 +14,7 @@ from edge.pictures import decode
 from edge.tables import TEXT_LIMIT_MB, read_text
 from trainer.data.formats.drawn import Drawings, Mark, outlined
 from trainer.data.labels import LabelledSet
-from trainer.data.listing import Listing
+from trainer.data.listing import Listing, in_any_case
 from trainer.data.regions import WHOLE_PICTURE, Box, paint_mask
 
 _CLASS_MASKS = "SegmentationClass"
@@ -82,7 +82,7 @@ def _marks(root: Element, size_wh: NDArray[np.float64]) -> list[Mark]:
 
 
 def _colours(listing: Listing) -> dict[str, tuple[int, ...]]:
-    path = listing.root / "labelmap.txt"
+    path = in_any_case(listing.root / "labelmap.txt")
     if not path.is_file():
         raise UserError(f"{listing.root} has {_CLASS_MASKS} but no labelmap.txt to name its colours. Add it.")
     lines = _COLOUR_LINE.findall(read_text(path))

@@ -10,7 +10,7 @@ from edge.errors import UserError
 from edge.tables import read_text
 from trainer.data.formats.drawn import Drawings, Mark, outlined
 from trainer.data.labels import LabelledSet
-from trainer.data.listing import SPLIT_FOLDERS, Listing
+from trainer.data.listing import SPLIT_FOLDERS, Listing, in_any_case
 from trainer.data.regions import Box
 
 _NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
@@ -46,7 +46,7 @@ def read_yolo(listing: Listing) -> LabelledSet | None:
 def _class_names(listing: Listing) -> dict[int, str]:
     """From inside the set, or from above it if the set is one part of an export."""
     root = listing.root.resolve()
-    above = [root.parent / name for name in _NAME_FILES if root.name.lower() in SPLIT_FOLDERS]
+    above = [in_any_case(root.parent / name) for name in _NAME_FILES if root.name.lower() in SPLIT_FOLDERS]
     inside = [path for path in listing.files if path.name.lower() in _NAME_FILES]
     path = next((path for path in (*inside, *above) if path.is_file()), None)
     if path is None:
