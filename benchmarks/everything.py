@@ -6,6 +6,7 @@ The last column is the growth in time and memory from the usual size to ten time
 Training runs a few steps only, so that what grows with the data shows. For kinds of JPEG see scoring.py.
 """
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,14 +15,18 @@ from tempfile import TemporaryDirectory
 
 import httpx
 import numpy as np
+import onnx
+import torch
 from support import cubes, leaves
 from support.cards import gpx, shoot
 from support.drives import Drive
+from support.gbif import mock_gbif
 from support.labelled import red_set
 from support.surveys import KNOTWEED, build_survey
 
-from benchmarks.frames import Cost, run
+from benchmarks.frames import Cost, in_background, run
 from benchmarks.review import serving
+from trainer.export.tracing import to_onnx
 
 Costs = Iterator[tuple[str, Cost]]
 PAGES = (
@@ -36,12 +41,19 @@ PAGES = (
     "label-next",
     "frames/0/9",
 )
+RUNNING_AFTER_S = 5
 FEW_STEPS = ("--steps", 4, "--device", "cpu")
 
 
 def timed(program: str, name: str, *arguments: object) -> tuple[str, Cost]:
     """`name` is the command, then optionally a colon and a remark."""
     return f"{program} {name}", run(program, *name.partition(":")[0].split(), *arguments)
+
+
+def asked(name: str, client: httpx.Client, method: str, path: str, **request: object) -> tuple[str, Cost]:
+    start = time.perf_counter()
+    client.request(method, path, **request).raise_for_status()
+    return name, Cost(time.perf_counter() - start, np.nan)
 
 
 def survey(folder: Path, frames: int) -> Costs:
@@ -54,9 +66,8 @@ def survey(folder: Path, frames: int) -> Costs:
     with serving(surveyed) as url, httpx.Client(base_url=url, timeout=None) as client:
         (key,) = client.get("api/start").json()["keys"]
         for page in PAGES:
-            start = time.perf_counter()
-            client.get(f"api/{key}/{page}", params={"species": KNOTWEED, "threshold": 0.3}).raise_for_status()
-            yield f"edge review: {page}", Cost(time.perf_counter() - start, np.nan)
+            query = {"species": KNOTWEED, "threshold": 0.3}
+            yield asked(f"edge review: {page}", client, "GET", f"api/{key}/{page}", params=query)
 
 
 def card(folder: Path, pictures: int) -> Costs:
@@ -84,6 +95,10 @@ def capture(folder: Path, frames: int) -> Costs:
     yield timed(
         "edge", "survey score", folder / "survey", "--model", Path(__file__).parents[1] / "models/demo.onnx"
     )
+    yield timed("edge", "doctor", "--dir", folder / "survey", *rig[:4])
+    with in_background("edge", "survey", "start", "--dir", folder / "survey", *rig):
+        time.sleep(RUNNING_AFTER_S)
+        yield timed("edge", "survey stop", folder / "survey")
 
 
 def patches(folder: Path, pictures: int) -> Costs:
@@ -93,6 +108,18 @@ def patches(folder: Path, pictures: int) -> Costs:
     yield timed("trainer", "patches fit", seen, "--out", model, *FEW_STEPS)
     yield timed("trainer", "patches evaluate", model, unseen, "--report", folder / "report.html")
     yield timed("trainer", "explain", model, unseen, "--out", folder / "explained")
+    own = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), torch.nn.Linear(3, 1))
+    own[2].weight.data = torch.tensor([[4.0, 0, -4]])
+    onnx.save(to_onnx(own, {"x": torch.zeros(1, 3, 32, 48)}, ["y"]), folder / "own.onnx")
+    described = "--classes", "knotweed", "--normalise", "unit"
+    yield timed("trainer", "patches adopt", folder / "own.onnx", seen, "--out", model, *described)
+
+
+def gather(folder: Path, pictures: int) -> Costs:
+    """From a local stand-in for GBIF, at the pace that the real one is asked."""
+    with mock_gbif(open_every=1) as server:
+        wanted = "Impatiens glandulifera", "--count", pictures
+        yield timed("trainer", "gather", *wanted, "--out", folder, "--api", server.api)
 
 
 def classes(folder: Path, pictures: int) -> Costs:
@@ -113,6 +140,13 @@ def spectral(folder: Path, count: int) -> Costs:
     yield timed(
         "edge", "stress", *folder.glob("*.hdr"), "--model", folder / "m.onnx", "--out", folder / "maps"
     )
+    yield timed("trainer", "thermal simulate", folder / "simulated")
+    with (
+        in_background("trainer", "thermal", "explore", manifest) as output,
+        httpx.Client(base_url=re.search(r"http\S+", output.readline())[0]) as client,
+    ):
+        yield asked("thermal explore: overview", client, "GET", "api/overview")
+        yield asked("thermal explore: pictures", client, "GET", "api/pictures", params={"pair": 0})
 
 
 GROUPS: dict[Callable[[Path, int], Costs], tuple[str, int, int]] = {
@@ -121,6 +155,7 @@ GROUPS: dict[Callable[[Path, int], Costs], tuple[str, int, int]] = {
     track: ("fixes", 100, 86_400),
     capture: ("frames", 3, 20),
     patches: ("pictures", 30, 100),
+    gather: ("pictures", 2, 6),
     classes: ("pictures", 30, 100),
     spectral: ("cubes", 9, 30),
 }

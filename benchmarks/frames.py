@@ -4,8 +4,11 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
@@ -62,6 +65,17 @@ def run(program: str, *arguments: object) -> Cost:
     if ended.returncode:
         sys.exit(ended.stderr)
     return Cost(time.perf_counter() - start, int(ended.stderr.split()[-1]) / 1024)
+
+
+@contextmanager
+def in_background(program: str, *arguments: object) -> Iterator[IO[str]]:
+    """The output of a command that runs until it is stopped."""
+    command = [sys.executable, "-m", program, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout
+        finally:
+            process.terminate()
 
 
 def _quality_for(pixels: np.ndarray) -> int:

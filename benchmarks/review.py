@@ -1,8 +1,6 @@
 """The review app in Chromium, on surveys of 1,000 and 100,000 frames of 30 MP. The files are linked."""
 
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +11,7 @@ import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 from support.surveys import build_survey
 
-from benchmarks.frames import Kind, build_jpegs
+from benchmarks.frames import Kind, build_jpegs, in_background
 
 SIZES = (1_000, 100_000)
 PRESSES = 18
@@ -43,12 +41,8 @@ window.awaitKey = (selector) => {
 
 @contextmanager
 def serving(folder: Path) -> Iterator[str]:
-    command = [sys.executable, "-m", "edge", "review", str(folder), "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process.stdout.readline().split()[-1]
-        finally:
-            process.terminate()
+    with in_background("edge", "review", folder, "--port", 0, "--no-browser") as output:
+        yield output.readline().split()[-1]
 
 
 def key_presses_ms(page: Page, picture: str) -> np.ndarray:

@@ -1,9 +1,11 @@
 """`edge survey score`, file to committed row, beside supervision's InferenceSlicer on the same cores.
 
-python -m benchmarks.scoring [KIND ...] [--frames N] [--memory]
+python -m benchmarks.scoring [KIND ...] [--frames N] [--rounds N] [--memory]
 """
 
 import argparse
+import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,12 +18,14 @@ import numpy as np
 import onnx
 import supervision
 
-from benchmarks.frames import Kind, build_jpegs, run, write_card
+from benchmarks.frames import Cost, Kind, build_jpegs, run, write_card
 from edge.modelfile import open_session
+from edge.pictures import find_pictures
 from edge.progress import silent
 from edge.scoring.grid import GRID, PATCHES
 from edge.scoring.model import PatchModel
 from edge.scoring.workers import cores
+from edge.survey.folder import FRAMES
 from trainer.patches.export import Exporter
 from trainer.patches.network import load_network
 
@@ -69,15 +73,23 @@ def frames_a_second(job: Callable[[Path], object], paths: list[Path]) -> float:
     return len(paths) / (time.perf_counter() - start)
 
 
-def score_card(folder: Path, jpegs: list[bytes], count: int) -> tuple[list[Path], float, float]:
-    paths = write_card(folder / f"card-{count}", jpegs, count)
-    survey = folder / f"survey-{count}"
-    run("edge", "survey", "import", paths[0].parent, "--dir", survey, "--no-score")
-    cost = run("edge", "survey", "score", survey)
-    return paths, count / cost.seconds, cost.peak_mb
+def imported(folder: Path, jpegs: list[bytes], count: int) -> Path:
+    card, survey = folder / "card", folder / f"survey-{count}"
+    write_card(card, jpegs, count)
+    run("edge", "survey", "import", card, "--dir", survey, "--no-score")
+    shutil.rmtree(card)
+    return survey
 
 
-def measure(name: str, count: int, memory: bool) -> None:
+def score_afresh(survey: Path) -> Cost:
+    """On a copy, which shares the survey's pictures."""
+    with tempfile.TemporaryDirectory(dir=survey.parent) as copy:
+        shutil.copytree(survey / FRAMES, Path(copy, FRAMES), copy_function=os.link)
+        shutil.copytree(survey, copy, ignore=shutil.ignore_patterns(FRAMES), dirs_exist_ok=True)
+        return run("edge", "survey", "score", copy)
+
+
+def measure(name: str, count: int, rounds: int, memory: bool) -> None:
     kind, model = KINDS[name], PatchModel.load()
     jpegs, int8 = build_jpegs(kind), onnx.load(model.file.path)
     fp32 = Exporter(load_network(model.file.path), model.card, silent).fp32()
@@ -89,26 +101,35 @@ def measure(name: str, count: int, memory: bool) -> None:
         "cv2.imread alone": lambda path: cv2.imread(str(path)),
         "entropy decoding alone": lambda path: cv2.imread(str(path), cv2.IMREAD_REDUCED_GRAYSCALE_8),
     }
+    costs, theirs = [], {label: [] for label in others}
     with tempfile.TemporaryDirectory() as folder:
-        paths, ours, peak_mb = score_card(Path(folder), jpegs, count)
-        size_mb = np.mean([len(jpeg) for jpeg in jpegs]) / 1e6
-        print(f"{name}, {size_mb:.1f} MB: edge survey score, {count} frames: {ours:.1f}/s, {peak_mb:.0f} MB")
-        for label, job in others.items():
-            theirs = frames_a_second(job, paths[:PEER_FRAMES])
-            print(f"  {ours / theirs:.2f}x {label} ({theirs:.1f}/s)", flush=True)
-        if memory:
-            print(f"  memory at 50 frames: {score_card(Path(folder), jpegs, 50)[2]:.0f} MB")
+        survey = imported(Path(folder), jpegs, count)
+        paths = find_pictures(survey)[:PEER_FRAMES]
+        for _ in range(rounds):  # in turn, since a shared machine's speed drifts
+            costs.append(score_afresh(survey))
+            for label, job in others.items():
+                theirs[label].append(frames_a_second(job, paths))
+        few = score_afresh(imported(Path(folder), jpegs, 50)) if memory else None
+    ours = np.array([count / cost.seconds for cost in costs])
+    size_mb, peak_mb = np.mean([len(jpeg) for jpeg in jpegs]) / 1e6, max(cost.peak_mb for cost in costs)
+    print(f"{name}, {size_mb:.1f} MB: {count} frames at {np.median(ours):.1f}/s, in {peak_mb:.0f} MB")
+    for label, speeds in theirs.items():
+        low, middle, high = np.percentile(ours / speeds, (0, 50, 100))
+        print(f"  {middle:.2f}x ({low:.2f} to {high:.2f}) {label}, at {np.median(speeds):.1f}/s", flush=True)
+    if few:
+        print(f"  memory at 50 frames: {few.peak_mb:.0f} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=["30mp"], help=", ".join(KINDS))
     parser.add_argument("--frames", type=int, default=500)
+    parser.add_argument("--rounds", type=int, default=3, help="each ratio is the median of these")
     parser.add_argument("--memory", action="store_true", help="also score 50 frames, to compare memory")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     for name in arguments.kinds:
-        measure(name, arguments.frames, arguments.memory)
+        measure(name, arguments.frames, arguments.rounds, arguments.memory)
 
 
 if __name__ == "__main__":
