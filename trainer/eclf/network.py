@@ -75,7 +75,8 @@ class TiedVae(nn.Module):
         self.to_log_variance = nn.Linear(HIDDEN, recipe.features)
         nn.init.constant_(self.to_log_variance.bias, FIRST_LOG_VARIANCE)
         self.to_layout = nn.Conv2d(recipe.widths[-1], recipe.layout_channels, 3, padding=1, bias=False)
-        self.layout_norm = nn.BatchNorm2d(recipe.layout_channels, affine=False)
+        # Leaf by leaf. Over a batch, a few huge layouts would hide all the others from the adversary.
+        self.layout_norm = nn.InstanceNorm2d(recipe.layout_channels)
         self.layout_log_variance = nn.Parameter(torch.full((recipe.layout_channels,), FIRST_LOG_VARIANCE))
         self.hidden_bias = nn.Parameter(torch.zeros(HIDDEN))
         self.style_gain = nn.Parameter(torch.ones(pooled))

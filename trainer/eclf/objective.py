@@ -8,16 +8,19 @@ from trainer.eclf.batches import LeafBank
 from trainer.eclf.card import vector_masks
 from trainer.eclf.divergence import mean_kl, split_kl
 from trainer.eclf.losses import class_gap, edge_loss, reconstruction_loss, swap_loss
-from trainer.eclf.network import Adversary, TiedVae, three_layers
+from trainer.eclf.network import HALVINGS, Adversary, TiedVae, three_layers
 from trainer.eclf.perceptual import Perceptual
 from trainer.eclf.presets import Recipe
 
 LABEL_SMOOTHING = 0.05
 SWAPPED_SHARE = 3 / 8
+REMEMBERED_BATCHES = 12
 
 
 class Objective(nn.Module):
     masks: Tensor
+    recent_layouts: Tensor
+    recent_labels: Tensor
 
     def __init__(
         self, recipe: Recipe, bank: LeafBank, perceptual: Perceptual | None, class_specific: bool
@@ -30,6 +33,9 @@ class Objective(nn.Module):
         self.adversary = Adversary(recipe.layout_channels, classes)
         masks = vector_masks(recipe.features, classes, class_specific)
         self.register_buffer("masks", torch.from_numpy(masks))
+        remembered, side = REMEMBERED_BATCHES * recipe.batch, recipe.size >> HALVINGS
+        self.register_buffer("recent_layouts", torch.zeros(remembered, recipe.layout_channels, side, side))
+        self.register_buffer("recent_labels", torch.arange(remembered) % classes)
 
     def loss_at(self, step: int) -> Tensor:
         pictures, labels = self.bank.draw(self.recipe.batch)
@@ -76,7 +82,10 @@ class Objective(nn.Module):
         # Standardised cell by cell, or the encoder would hide the class by merely making it faint.
         flat = functional.batch_norm(layouts.flatten(1), None, None, training=True, eps=1e-3)
         layouts = flat.view(layouts.shape)
-        learning = functional.cross_entropy(self.adversary(layouts.detach()), labels)
+        # One batch is too few to learn a faint sign from, so the adversary studies the last several.
+        self.recent_layouts = torch.cat([self.recent_layouts[len(labels) :], layouts.detach()])
+        self.recent_labels = torch.cat([self.recent_labels[len(labels) :], labels])
+        learning = functional.cross_entropy(self.adversary(self.recent_layouts), self.recent_labels)
         frozen = {name: weight.detach() for name, weight in self.adversary.named_parameters()}
         guesses: Tensor = torch.func.functional_call(self.adversary, frozen, (layouts,))
         # Least when every class seems equally likely. Rewarding wrong guesses would only relabel them.

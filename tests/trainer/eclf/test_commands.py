@@ -21,7 +21,7 @@ from trainer.eclf.model import EclfModel
 from trainer.eclf.network import TiedVae, as_input
 from trainer.eclf.objective import Objective
 
-SMALL = replace(presets.DEFAULT, size=32, widths=(8, 16, 16, 16, 16), learning_rate=0.015).lasting(300)
+SMALL = replace(presets.DEFAULT, size=32, widths=(8, 16, 16, 16, 16), learning_rate=0.015).lasting(600)
 AT_THE_OTHER_MEAN = UNMOVED + 4
 
 
@@ -92,7 +92,7 @@ def test_the_top_feature_changes_the_deciding_factor(explained):
         pictures = feature_strip(loaded, each, each.ranking[0]).pictures
         yellowing = measure(pictures[AT_THE_OTHER_MEAN])["colour"] - measure(pictures[UNMOVED])["colour"]
         towards_other.append(yellowing if each.predicted == 0 else -yellowing)
-    assert np.mean(towards_other) > 0.05
+    assert np.mean(towards_other) > 0.25
     assert np.mean(np.array(towards_other) > 0) > 0.8
 
 
