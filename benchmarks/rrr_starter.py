@@ -1,9 +1,9 @@
 """Tunes the starter model with RRR, and compares that with as many plain steps on unseen pictures.
 
-    python -m benchmarks.rrr_starter build | validate | measure [--folds 0 1]
+    python -m benchmarks.rrr_starter build | validate | measure --results DIR [--folds 0 1]
 
 `build` writes models/starter-rrr.onnx from the shipped starter, and `validate` compares the two files.
-`measure` repeats the fit and the tuning with a fold held out.
+`measure` tunes the fits that `benchmarks.starter measure` left in DIR, and tests each on its unseen fold.
 """
 
 import argparse
@@ -74,12 +74,11 @@ def heat_figures(path: Path, pictures) -> str:
     )
 
 
-def compare(fold: int, scratch: Path) -> None:
-    sets = starter.starter_sets()
+def compare(fold: int, results: Path, scratch: Path) -> None:
+    sets, start = starter.starter_sets(), results / f"default-{fold}.onnx"
     part = folds(all_pictures(sets), starter.FOLDS)[fold]
-    first = Job(only(sets, part.train), scratch / "starter.onnx", starter.RECIPE, choose_device())
-    longer = replace(first, out=scratch / "longer.onnx", recipe=TUNING, start=first.out)
-    for job in first, replace(longer, out=scratch / "rrr.onnx", reasons=reasons(scratch)), longer:
+    plain = Job(only(sets, part.train), scratch / "plain.onnx", TUNING, choose_device(), start)
+    for job in plain, replace(plain, out=scratch / "rrr.onnx", reasons=reasons(scratch)):
         fit(job)
         for name, rate in starter.rates(Outcome.of_model(job.out, part.held_out)).items():
             print(f"fold {fold}, {job.out.stem}, {name}: {rate}")
@@ -118,6 +117,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("action", choices=["build", "validate", "measure"])
     parser.add_argument("--folds", nargs="*", type=int, default=range(starter.FOLDS))
+    parser.add_argument("--results", type=Path, default=Path())
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         if options.action == "build":
@@ -126,7 +126,7 @@ def main() -> None:
             validate()
         else:
             for fold in options.folds:
-                compare(fold, Path(scratch))
+                compare(fold, options.results, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -21,10 +21,10 @@ import supervision
 from benchmarks.frames import Cost, Kind, build_jpegs, run, write_card
 from edge.modelfile import open_session
 from edge.pictures import find_pictures
+from edge.processor import cores
 from edge.progress import silent
 from edge.scoring.grid import GRID, PATCHES
 from edge.scoring.model import PatchModel
-from edge.scoring.workers import cores
 from edge.survey.folder import FRAMES
 from trainer.patches.export import Exporter
 from trainer.patches.network import load_network

@@ -104,10 +104,7 @@ def describe(model: Path, unseen: dict[str, Rate]) -> None:
         "vehicle. Expect misses and false alarms.",
         "species": [card.species[0].model_copy(update={"scientific_name": "Reynoutria japonica"})],
         "results": [
-            *(
-                Result(name=f"Unseen: {n}", value=r.value, hits=r.hits, total=r.total)
-                for n, r in unseen.items()
-            ),
+            *(Result.of(f"Unseen: {name}", rate) for name, rate in unseen.items()),
             *card.results,
         ],
         "limits": [*LIMITS, *card.limits],
