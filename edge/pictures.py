@@ -5,7 +5,7 @@ import io
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TypeAlias, cast
 
 import cv2
@@ -55,6 +55,10 @@ def find_pictures(folder: Path, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> 
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(20), path.as_posix()))
 
 
+def is_raw(name: str | PurePath) -> bool:
+    return PurePath(name).suffix.lower() in RAW_SUFFIXES
+
+
 def read_header(source: Path | bytes) -> Header:
     """A picture's upright size, without decoding it."""
     with open_header(source) as picture:
@@ -66,7 +70,7 @@ def read_header(source: Path | bytes) -> Header:
 
 
 def open_header(source: Path | bytes) -> Image.Image:
-    if isinstance(source, Path) and source.suffix.lower() in RAW_SUFFIXES:
+    if isinstance(source, Path) and is_raw(source):
         source = read_picture_file(source)
     try:
         return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
@@ -88,7 +92,7 @@ def decode(source: Path | bytes, at_least: tuple[int, int] | None = None) -> Pix
 def read_picture_file(path: Path) -> bytes:
     if path.stat().st_size > PICTURE_LIMIT_MB * 1e6:
         raise BadPictureError(f"{path} is over the limit of {PICTURE_LIMIT_MB} MB for a picture.")
-    return _raw_preview(path) if path.suffix.lower() in RAW_SUFFIXES else path.read_bytes()
+    return _raw_preview(path) if is_raw(path) else path.read_bytes()
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from edge.errors import UserError
 from edge.files import write_durably
-from edge.memory import reuse_freed_memory
+from edge.processor import reuse_freed_memory
 from edge.progress import Progress
 
 CHECKPOINT_EVERY_S = 30.0

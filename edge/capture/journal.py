@@ -33,11 +33,11 @@ class Journal:
 
     def flush(self) -> None:
         with self._flushing, self.on_disk():
-            if count := len(self._writes):
+            if writes := self._writes.copy():  # other threads go on adding
                 with self.survey.writing():
-                    for write in list(self._writes.copy())[:count]:
+                    for write in writes:
                         write()
-                for _ in range(count):
+                for _ in writes:
                     self._writes.popleft()
 
     def room_bytes(self) -> float:

@@ -6,16 +6,12 @@ from pathlib import PurePosixPath
 
 from edge.capture.run_log import ActiveRun
 from edge.devices.camera import CardFile
-from edge.pictures import RAW_SUFFIXES
+from edge.pictures import is_raw
 
 FILE_WAIT_S = 3.0  # after the exposure; then the frame counts as missed
 REMEMBER_S = 120.0  # how long a missed frame's file is still recognised
 BLIND_WAIT_S = 7.0  # how long it is waited for, when the camera's clock cannot tell files apart
 CAMERA_CLOCK_ERROR_S = 1.5  # it counts whole seconds
-
-
-def is_raw(name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in RAW_SUFFIXES
 
 
 @dataclass(eq=False)
@@ -26,10 +22,6 @@ class Shot:
     timed: bool = True
     missed: bool = False
     names: list[PurePosixPath] = field(default_factory=list)  # of the files announced so far
-
-    @property
-    def has_picture(self) -> bool:
-        return any(not is_raw(path.name) for path in self.names)
 
     def pairs_with(self, path: PurePosixPath) -> bool:
         """As the other half of RAW+JPEG. Cameras reuse names, so a second JPEG is another shot's."""

@@ -19,7 +19,7 @@ from pydantic import (
 
 from edge.devices.camera import same_serial
 from edge.errors import UserError, describe_invalid
-from edge.survey.runs import BEARING_OF_SIDE
+from edge.survey.runs import BEARING_OF_SIDE, Mount
 from edge.tables import read_text
 
 RIG_LIMIT_MB = 1
@@ -88,6 +88,10 @@ class CameraRig(_Table):
         return (
             Path(self.serial.removeprefix(VIRTUAL)).expanduser() if self.serial.startswith(VIRTUAL) else None
         )
+
+    def mount(self, run: int, name: str, lag_s: float) -> Mount:
+        bearing_deg = None if self.bearing_deg is None else self.bearing_deg % 360
+        return Mount(run, name, bearing_deg, lag_s, self.verge_distance_m, self.field_of_view_deg)
 
     @property
     def shutter_lag_s(self) -> float:

@@ -11,7 +11,7 @@ from edge.survey import live
 from edge.survey.events import add_tag
 from edge.survey.fixes import add_fixes
 from edge.survey.folder import GPS
-from edge.survey.runs import Mount, Run, Side, add_mount, add_run
+from edge.survey.runs import Run, Side, add_mount, add_run
 
 MOST_RAW_BYTES = 50_000_000  # held while the disk is away; the fixes are kept apart from them
 
@@ -88,11 +88,8 @@ class RunLog:
         def write() -> None:
             run.id = add_run(self._survey, Run("capture", name, self._rig.mode, self._rig.simulated))
             for camera in self._rig.cameras:
-                bearing_deg = None if camera.bearing_deg is None else camera.bearing_deg % 360
-                view = camera.shutter_lag_s, camera.verge_distance_m, camera.field_of_view_deg
-                run.mounts[camera.name] = add_mount(
-                    self._survey, Mount(run.id, camera.name, bearing_deg, *view)
-                )
+                mount = camera.mount(run.id, camera.name, camera.shutter_lag_s)
+                run.mounts[camera.name] = add_mount(self._survey, mount)
 
         self._journal.add(write)
         return run

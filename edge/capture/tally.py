@@ -4,7 +4,8 @@ from collections import Counter
 
 from edge.scoring.card import PatchCard
 from edge.survey import live
-from edge.survey.folder import MODELS, Survey
+from edge.survey.folder import Survey
+from edge.survey.scores import model_path
 
 PAGE = 500
 BAD_RUN = 5  # frames in a row from one camera
@@ -23,7 +24,7 @@ class Tally:
         self._survey = survey
         self._card = card
         self._model = model_checksum
-        self.model_file = survey.file(f"{MODELS}/{model_checksum}.onnx")
+        self.model_file = survey.file(model_path(model_checksum))
         self.frames = self._earlier_frames = live.last_frame_id(survey)
         self.scored = 0
         self.flagged = 0

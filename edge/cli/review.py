@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.errors import UserError
 from edge.web.review.desk import Desks
 
 if TYPE_CHECKING:
@@ -44,12 +43,6 @@ def _server(desks: Desks, port: int | None) -> "Server":
     """The usual port lets the browser remember the reviewer, and lets open tabs outlive a restart."""
     # Imported only now, while another core decodes the first screen's pictures.
     from edge.web.review.app import review_app
-    from edge.web.server import Server
+    from edge.web.server import server_on
 
-    app = review_app(desks)
-    if port is not None:
-        return Server(app, port)
-    try:
-        return Server(app, USUAL_PORT)
-    except UserError:
-        return Server(app)
+    return server_on(review_app(desks), port, USUAL_PORT)

@@ -1,4 +1,4 @@
-"""The options that `edge survey start` and `edge doctor` share."""
+"""The options that stand in for keys of the rig file."""
 
 from pathlib import Path
 from typing import Annotated

@@ -10,6 +10,7 @@ import typer
 
 from edge.capture.recovery import recover_if_idle
 from edge.cli.progress import progress_bars
+from edge.cli.rig_options import ModelOption
 from edge.cli.survey import print_findings
 from edge.errors import UserError
 from edge.scoring.model import PatchModel
@@ -17,11 +18,6 @@ from edge.scoring.scorer import choose_model, score_survey, survey_model
 from edge.scoring.workers import Workers, local_workers
 from edge.survey.folder import Survey
 from edge.survey.summary import summarise
-
-ModelOption = Annotated[
-    Path | None,
-    typer.Option(help="A patch model (.onnx). By default the survey's own, or else the starter model."),
-]
 
 
 def score(

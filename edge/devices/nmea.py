@@ -10,7 +10,7 @@ import numpy as np
 from edge.geo.fix import Fix
 
 LONGEST_SENTENCE = 160  # the standard says 82; RTK receivers send more
-SENTENCE = re.compile(r"\$[A-OQ-Z][A-Z](RMC|GGA|ZDA),([ -#%-)+-~]{0,140})\*([0-9A-Fa-f]{2})")
+SENTENCE = re.compile(rb"\$[A-OQ-Z][A-Z](RMC|GGA|ZDA),([ -#%-)+-~]{0,140})\*([0-9A-Fa-f]{2})")
 DAY_S = 86400
 KNOT_MPS = 1852 / 3600
 UNMEASURED_MODES = frozenset("EMNS")  # estimated, manual, not valid, simulator
@@ -21,7 +21,7 @@ class _Epoch:
     """What the sentences that share one time have said."""
 
     day_s: float
-    kinds: set[str]
+    kinds: set[bytes]
     place: tuple[float, float] | None = None
     speed_mps: float | None = None
     heading_deg: float | None = None
@@ -37,23 +37,23 @@ class NmeaScanner:
         self.sentences = 0  # with a good checksum, with a fix or without
         self._tail = b""
         self._epoch = _Epoch(-1, set())
-        self._usual = {"RMC", "GGA"}
+        self._usual = {b"RMC", b"GGA"}
         self._dated_s: float | None = None  # the latest time whose date is known
 
     def feed(self, data: bytes) -> list[Fix]:
         data, fixes, end = self._tail + data, [], 0
         # With a running XOR of all the bytes, each sentence's checksum is two lookups.
         running = np.bitwise_xor.accumulate(np.frombuffer(data, np.uint8)).tobytes()
-        for match in SENTENCE.finditer(data.decode("latin-1")):
+        for match in SENTENCE.finditer(data):
             (start, end), (kind, body, checksum) = match.span(), match.groups()
             if running[start] ^ running[end - 4] != int(checksum, 16):
                 continue
             self.sentences += 1
             # pynmea2's own fields are slow to build, and read an empty coordinate as 0.
-            cells = body.split(",")
+            cells = body.decode().split(",")
             try:
                 day_s = time_of_day_s(cells[0])
-                if kind != "ZDA" and day_s != self._epoch.day_s:
+                if kind != b"ZDA" and day_s != self._epoch.day_s:
                     fixes += self.flush()
                     self._usual, self._epoch = self._epoch.kinds or self._usual, _Epoch(day_s, set())
                 self._take(kind, day_s, cells)
@@ -74,17 +74,17 @@ class NmeaScanner:
         self._dated_s = time_s = round((self._dated_s - epoch.day_s) / DAY_S) * DAY_S + epoch.day_s
         return [Fix(time_s, *epoch.place, epoch.speed_mps, epoch.heading_deg, epoch.hdop, epoch.quality)]
 
-    def _take(self, kind: str, day_s: float, cells: list[str]) -> None:
+    def _take(self, kind: bytes, day_s: float, cells: list[str]) -> None:
         epoch = self._epoch
-        if kind == "ZDA":
+        if kind == b"ZDA":
             self._dated_s = _midnight_s(int(cells[3]), int(cells[2]), int(cells[1])) + day_s
             return
         epoch.kinds.add(kind)
-        if kind == "GGA" and 1 <= int(cells[5]) <= 5:
+        if kind == b"GGA" and 1 <= int(cells[5]) <= 5:
             epoch.place = _place(*cells[1:5]) or epoch.place
             epoch.quality, epoch.hdop = int(cells[5]), _measure(cells[7])
         # The status field decides. The later navigation status is V on many good fixes.
-        elif kind == "RMC" and cells[1] == "A" and UNMEASURED_MODES.isdisjoint(cells[11:12]):
+        elif kind == b"RMC" and cells[1] == "A" and UNMEASURED_MODES.isdisjoint(cells[11:12]):
             ddmmyy = cells[8]
             epoch.place = _place(*cells[2:6]) or epoch.place
             epoch.speed_mps, epoch.heading_deg = _measure(cells[6], KNOT_MPS), _measure(cells[7])

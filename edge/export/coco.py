@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.export.crops import WHOLE, Crop, Region, cut_pictures, missing_note, patch_region
+from edge.export.crops import WHOLE, Crop, Region, cut_pictures, missing_note
 from edge.export.request import Exported, ExportRequest
 from edge.findings.findings import Findings
 from edge.findings.labels import LabelledFrame, labelled_frames
 from edge.pictures import read_header
+from edge.scoring.grid import patch_region
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Pictures that leave a survey. They are crops, since whole frames show people and number plates."""
 
-import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +15,9 @@ from edge.export.stand_table import table_of
 from edge.findings.findings import Findings
 from edge.findings.stands import Stand
 from edge.pictures import BadPictureError, decode, encode, shrink
+from edge.processor import cores
 from edge.progress import Progress
-from edge.scoring.grid import GRID
+from edge.scoring.grid import patch_region
 from edge.survey.frames import read_frame
 from edge.survey.labels import read_boxes
 
@@ -41,11 +41,6 @@ class Picture:
     height: int
 
 
-def patch_region(patch: int) -> Region:
-    row, col = divmod(patch, GRID)
-    return col / GRID, row / GRID, (col + 1) / GRID, (row + 1) / GRID
-
-
 def stand_crop(findings: Findings, stand: Stand, whole_frame: bool) -> Crop:
     """Of its best frame: the reviewer's box, else the best patch, else the middle."""
     ref, patch = findings.cover(stand)
@@ -58,7 +53,7 @@ def stand_crop(findings: Findings, stand: Stand, whole_frame: bool) -> Crop:
 
 def cut_pictures(crops: Sequence[Crop], longest: int | None, progress: Progress) -> Iterator[Picture | None]:
     """In order, on every core. None where the frame's file is missing or unreadable."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(min(cores(), 4)) as pool:
         for start in range(0, len(crops), BATCH):
             yield from pool.map(lambda crop: _cut(crop, longest), crops[start : start + BATCH])
             progress("Cutting pictures", min(start + BATCH, len(crops)), len(crops))

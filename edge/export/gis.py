@@ -67,9 +67,7 @@ def _layers(table: Table) -> Iterator[tuple[str, str, NDArray[np.object_]]]:
 def _for_dbf(column: Column) -> Column:
     values = column.values
     if column.digits is None:
-        values = np.array(
-            [_shortened(text) for text in values.tolist()], dtype=str
-        )  # this sets the field's width
+        values = np.array(list(map(_shortened, values.tolist())), dtype=str)  # this sets the field's width
     return Column(DBF_NAMES.get(column.name, column.name), values, column.digits, column.rows)
 
 

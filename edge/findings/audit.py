@@ -127,7 +127,7 @@ def _rounded_down(score: float) -> float:
 
 
 def _surveyed(findings: Findings, species: str) -> Mask:
-    findings.threshold(species)
+    findings.need_assessed(species)
     return findings.frames.good & findings.frames.latest & ~np.isnan(findings.scores[species])
 
 

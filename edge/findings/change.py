@@ -1,7 +1,5 @@
 """Year on year: what became of each confirmed stand, when surveys of several years are open together."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -51,14 +49,6 @@ def changes(findings: Findings) -> list[Change]:
             state = "awaiting review" if pending else _unrecorded(findings, stand, pictured)
             found.append(Change(stand, years[n], state, earlier, pictured))
     return found
-
-
-def count_states(found: Sequence[Change]) -> dict[str, dict[State, int]]:
-    """By species, then by state."""
-    counts: dict[str, dict[State, int]] = defaultdict(lambda: defaultdict(int))
-    for change in found:
-        counts[change.stand.species][change.state] += 1
-    return counts
 
 
 def _unrecorded(findings: Findings, stand: Stand, pictured: float) -> State:

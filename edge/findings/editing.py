@@ -117,7 +117,7 @@ class Editor:
         )
 
     def set_threshold(self, species: str, threshold: float) -> Edit:
-        self.findings.threshold(species)
+        self.findings.need_assessed(species)
         if not 0 <= threshold <= 1:
             raise UserError(f"A threshold of {threshold} is not possible. Choose one from 0 to 1.")
         sources = {n: source for n, source in enumerate(self.findings.sources) if species in source.species}

@@ -104,12 +104,14 @@ class Findings:
         self.frames.row(ref)
         return self.sources[ref.survey].survey
 
+    def need_assessed(self, species: str) -> None:
+        if species not in self.scores:
+            raise UserError(f"{species} is not assessed: no model of these surveys knows it.")
+
     def threshold(self, species: str) -> float:
         """That of the latest survey whose model knows the species."""
-        for thresholds in reversed(self.thresholds):
-            if species in thresholds:
-                return thresholds[species]
-        raise UserError(f"{species} is not assessed: no model of these surveys knows it.")
+        self.need_assessed(species)
+        return next(each[species] for each in reversed(self.thresholds) if species in each)
 
     def flagged(self, species: str) -> Mask:
         """For each row, by its own survey's threshold."""
@@ -117,7 +119,7 @@ class Findings:
         return np.asarray(self.scores[species] >= limits[self.frames.survey])
 
     def workload(self, species: str, threshold: float) -> Workload:
-        self.threshold(species)
+        self.need_assessed(species)
         flagged = self.scores[species] >= threshold
         groups = open_groups(self.scene, species, flagged, self._recorded.values())
         return Workload(int(flagged.sum()), len(groups))

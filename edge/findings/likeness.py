@@ -91,7 +91,7 @@ def rank_by_likeness(
 
 def worth_labelling(findings: Findings, species: str, count: int) -> list[PatchRef]:
     """Unlabelled patches that the latest model to know the species may be wrong about, and that differ."""
-    findings.threshold(species)
+    findings.need_assessed(species)
     frames = findings.frames
     latest = next(source for source in reversed(findings.sources) if species in source.species)
     column = latest.species.index(species)

@@ -15,9 +15,7 @@ from edge.scoring.grid import GRID, PATCHES
 
 COLUMNS = np.arange(PATCHES) % GRID
 PATCHES_OF_HALF = {LEFT: COLUMNS < GRID // 2, 0: COLUMNS >= 0, RIGHT: COLUMNS >= GRID // 2}
-WEAKER_HALF = (
-    0.5  # both verges in a frame are flagged if one's best patch has this share of the other's score
-)
+WEAKER_HALF = 0.5  # a frame's other verge is flagged too if its best patch has this share of the score
 
 
 class Scene:

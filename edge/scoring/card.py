@@ -1,12 +1,13 @@
 """The card of a patch model: everything that `edge` knows about it."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from edge.modelfile import Card
+from edge.rates import Rate
 from edge.scoring.grid import GRID
 from edge.scoring.rules import FrameRule
 
@@ -37,6 +38,10 @@ class Result(Part):
     value: float
     hits: int | None = None
     total: int | None = None
+
+    @classmethod
+    def of(cls, name: str, rate: Rate) -> Self:
+        return cls(name=name, value=rate.value, hits=rate.hits, total=rate.total)
 
 
 class SelfTest(Part):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from edge.errors import UserError
 from edge.scoring.model import PatchModel

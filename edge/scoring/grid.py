@@ -22,3 +22,9 @@ def patch_box_xyxy(patch: int, width: int, height: int) -> tuple[int, int, int, 
     """Where a patch lies in an upright picture of any size."""
     row, col = divmod(patch, GRID)
     return col * width // GRID, row * height // GRID, (col + 1) * width // GRID, (row + 1) * height // GRID
+
+
+def patch_region(patch: int) -> tuple[float, float, float, float]:
+    """The same corners, from 0 to 1 across the picture."""
+    row, col = divmod(patch, GRID)
+    return col / GRID, row / GRID, (col + 1) / GRID, (row + 1) / GRID

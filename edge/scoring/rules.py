@@ -14,9 +14,7 @@ class FrameRule(BaseModel):
 
     name: Literal["noisy-or", "max", "top-k", "learnt"]
     k: int = Field(default=1, ge=1, le=PATCHES)  # top-k: the mean of the k highest
-    weights: tuple[float, ...] = Field(
-        default=(), max_length=PATCHES
-    )  # learnt: on the highest logits, in order
+    weights: tuple[float, ...] = Field(default=(), max_length=PATCHES)  # learnt: highest logit first
     bias: float = 0.0
 
     @model_validator(mode="after")

@@ -1,6 +1,5 @@
 """Looking at pictures on every core: the one function that threads and a cluster both run."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +12,8 @@ from typing import Protocol
 import cv2
 
 from edge import pictures
-from edge.memory import reuse_freed_memory
 from edge.pictures import BadPictureError
+from edge.processor import cores, reuse_freed_memory
 from edge.scoring.model import PatchModel
 from edge.scoring.quality import judge
 from edge.survey.frames import UNSCORABLE
@@ -90,7 +89,3 @@ def local_workers(model: PatchModel) -> Iterator[Workers]:
         yield Workers(lambda paths: pool.submit(examine_each, model, paths), 4 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -12,7 +12,7 @@ from edge.errors import UserError
 from edge.files import checksum, write_durably
 from edge.geo.distance import Floats
 from edge.geo.track import Position
-from edge.pictures import RAW_SUFFIXES
+from edge.pictures import is_raw
 from edge.survey.folder import Survey
 
 Condition = Literal["good", "blurred", "black", "blown", "repeated", "unreadable"]
@@ -25,10 +25,6 @@ class StoredFile:
     source: str  # its name on the camera
     size: int
     checksum: str
-
-    @property
-    def is_raw(self) -> bool:
-        return PurePosixPath(self.path).suffix.lower() in RAW_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -100,7 +96,7 @@ def add_companion(survey: Survey, frame: int, file: StoredFile) -> None:
     """The other half of a RAW+JPEG pair. Whichever came first, the JPEG is the one scored and shown."""
     with survey.writing() as db:
         survey.insert("files", path=file.path, frame=frame, size=file.size, checksum=file.checksum)
-        if not file.is_raw:
+        if not is_raw(file.path):
             db.conn.execute(
                 "UPDATE frames SET path = ?, source = ?, condition = NULL, problem = NULL WHERE id = ?",
                 (file.path, file.source, frame),

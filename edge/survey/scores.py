@@ -52,9 +52,14 @@ class PerPatch:
     values: NDArray[np.float32]  # frame, patch, species or dimension
 
 
+def model_path(checksum: str) -> str:
+    """Of a survey's own copy of a model."""
+    return f"{MODELS}/{checksum}.onnx"
+
+
 def use_model(survey: Survey, checksum: str, card_json: str, file: Path) -> Path:
     """Show this model's scores from now on. The survey keeps a copy, so it can be resumed anywhere."""
-    path = f"{MODELS}/{checksum}.onnx"
+    path = model_path(checksum)
     if not survey.file(path).is_file():
         write_durably(survey.file(path), file.read_bytes())
     with survey.writing() as db:

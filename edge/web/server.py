@@ -88,6 +88,16 @@ class Server:
         self._thread.join()
 
 
+def server_on(app: FastAPI, port: int | None, usual_port: int, host: str = LOOPBACK) -> Server:
+    """On the port given; else on the usual one, or on any if that is taken."""
+    if port is not None:
+        return Server(app, port, host)
+    try:
+        return Server(app, usual_port, host)
+    except UserError:
+        return Server(app, 0, host)
+
+
 def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port))

@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from edge.cli.progress import progress_bars
-from edge.errors import UserError
 from trainer.data.labels import LabelledSet
+from trainer.data.naming import find_class
 from trainer.eclf import explanation, pages, sheet
 from trainer.eclf.boundary import SAMPLES
-from trainer.eclf.card import find_class
 from trainer.eclf.model import EclfModel
 from trainer.eclf.presets import PRESETS
+from trainer.outputs import check_page_name
 
 Data = Annotated[Path, Argument(help="A folder that holds a folder of pictures for each class.")]
 Model = Annotated[Path, Argument(help="A model that `trainer eclf fit` wrote.")]
@@ -103,7 +103,7 @@ def explain(
     samples: Annotated[int, Option(min=2_000, max=2_000_000, help="Samples round the leaf.")] = SAMPLES,
 ) -> None:
     """Diagnose one leaf, and redraw it with each deciding feature changed."""
-    _check_page(out)
+    check_page_name(out)
     loaded = EclfModel(model)
     names = loaded.card.classes
     other = None if against is None else find_class(against, names)
@@ -119,7 +119,7 @@ def features(model: Model, data: Data, out: Page = Path("features.html")) -> Non
     """Show what each classifiable feature means over a whole set."""
     from trainer.eclf.evaluation import known_pictures
 
-    _check_page(out)
+    check_page_name(out)
     loaded = EclfModel(model)
     source = _read(data)
     with progress_bars() as progress:
@@ -135,8 +135,3 @@ def _read(data: Path) -> LabelledSet:
     for problem in source.problems:
         print(f"Warning: {problem.file} {problem.text}.", file=sys.stderr)
     return source
-
-
-def _check_page(out: Path) -> None:
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"--out {out} is not the name of a page. Give one that ends in .html.")

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from edge.cli.progress import progress_bars
-from trainer.data.gather import CREDITS, gather_pictures
+from trainer.data.formats.table import CREDITS_FILE
+from trainer.data.gather import gather_pictures
 from trainer.data.gbif import API, Gbif
 
 
@@ -29,5 +30,5 @@ def gather(
     with closing(Gbif(api, country)) as gbif, progress_bars() as progress:
         gathered = gather_pictures(gbif, species, look_alike or [], count, out, progress)
     print(f"{out} holds {gathered.species} pictures of {species} and {gathered.others} of other plants.")
-    print(f"Keep {out / CREDITS} with them. Delete any that show no living plant, then run:")
+    print(f"Keep {out / CREDITS_FILE} with them. Delete any that show no living plant, then run:")
     print(f"  trainer patches fit {out} --out model.onnx")

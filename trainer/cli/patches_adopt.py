@@ -13,6 +13,7 @@ from trainer.cli.cards import parse_size, print_card
 from trainer.cli.sets import DataArgument, SpeciesOption, SynonymOption, parse_synonyms, warn_and_describe
 from trainer.data.naming import is_negative
 from trainer.data.sets import read_as
+from trainer.outputs import check_model_name
 from trainer.patches.adopt import Adoption
 from trainer.patches.adopt import adopt as adopt_classifier
 from trainer.patches.foreign import Layout, Pixelwise, load_classifier
@@ -60,8 +61,9 @@ def adopt(
     synonym: SynonymOption = None,
 ) -> None:
     """Calibrate your own ONNX patch classifier on pictures that it was not trained on, for `edge` to run."""
-    if out.suffix.lower() != ".onnx" or out.resolve() == classifier.resolve():
-        raise UserError(f"{out} cannot be the model file. Give --out a new name that ends in .onnx.")
+    check_model_name(out)
+    if out.resolve() == classifier.resolve():
+        raise UserError(f"{out} is the classifier itself. Give --out a new name.")
     names = [name.strip() for name in classes.split(",")]
     wanted = [name for name in names if not is_negative(name)]
     if not wanted or not all(names) or len(set(wanted)) < len(wanted):

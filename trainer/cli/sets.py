@@ -10,6 +10,7 @@ import typer
 from edge.errors import UserError
 from trainer.data.labels import LabelledSet
 from trainer.data.sets import read_sets
+from trainer.outputs import check_page_name
 
 DataArgument = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Folders of labelled pictures, or reviewed surveys.")
@@ -29,10 +30,9 @@ ReportOption = Annotated[
 
 
 def report_path(given: Path | None, default_stem: str) -> Path:
-    """Only a page is ever overwritten, so a slip cannot cost a model or a label file."""
-    if given and given.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"{given} cannot be the report. Give --report a name that ends in .html.")
-    return given or Path(f"{default_stem}.html")
+    path = given or Path(f"{default_stem}.html")
+    check_page_name(path)
+    return path
 
 
 def read_and_describe(

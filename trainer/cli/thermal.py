@@ -11,6 +11,7 @@ from edge.cli.progress import progress_bars
 from edge.errors import UserError, describe_invalid
 from edge.spectral.card import Architecture, Split, ThermalCard
 from edge.spectral.wavelengths import spell, to_nanometres
+from trainer.outputs import check_model_name, check_page_name
 from trainer.thermal.fitting import Bands, Recipe, Selection
 from trainer.thermal.indices import INDICES_NM
 from trainer.thermal.manifest import read_manifest
@@ -57,9 +58,9 @@ def fit(
 
     Settings saved by `trainer thermal explore` apply unless an option is given.
     """
-    for path, suffix in ((out, ".onnx"), (report, ".html")):
-        if path and path.suffix.lower() != suffix:
-            raise UserError(f"{path} is not written. Give a name that ends in {suffix}.")
+    check_model_name(out)
+    if report:
+        check_page_name(report)
     entries = read_manifest(manifest)
     settings = _settings(manifest, threshold=threshold, band_nm=band, above_c=above, below_c=below)
     indices = tuple(dict.fromkeys(name.lower() for name in index or ()))

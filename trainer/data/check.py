@@ -10,8 +10,8 @@ import numpy as np
 
 from edge.errors import UserError
 from edge.pictures import Pixels, decode
+from edge.processor import cores
 from edge.progress import Progress
-from edge.scoring.workers import cores
 from trainer.data import drawing
 from trainer.data.labels import VEGETATION_CLASSES, LabelledPicture, LabelledSet, Problem
 from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, Truth, truth, vegetation_classes

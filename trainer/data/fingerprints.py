@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from os import cpu_count
 from pathlib import Path
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.pictures import decode
+from edge.processor import cores
 from edge.progress import Progress, silent
 
 NEAR_BITS = 6
@@ -23,7 +23,7 @@ _PAIRS_AT_ONCE = 4_000_000
 def fingerprints(paths: Sequence[Path], progress: Progress = silent) -> list[str]:
     """Sixteen hex digits for each picture, as a model's card keeps them."""
     found = []
-    with ThreadPoolExecutor(cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         for done, value in enumerate(pool.map(_fingerprint, paths), start=1):
             found.append(value)
             progress("Looking for near-duplicates", done, len(paths))

@@ -13,6 +13,7 @@ from edge.files import write_durably
 from edge.pictures import BadPictureError, decode
 from edge.progress import Progress
 from edge.tables import read_table, write_csv
+from trainer.data.formats.table import CREDITS_FILE
 from trainer.data.gbif import Gbif, Photo
 from trainer.data.labels import NEGATIVE_CLASS
 from trainer.data.settings import SETTINGS_FILE
@@ -27,7 +28,6 @@ VERGE_PLANTS = (
     "Anthriscus sylvestris",
     "Prunus laurocerasus",
 )
-CREDITS = "credits.csv"
 COLUMNS = ("picture", "taxon", "creator", "licence", "record", "original")
 
 
@@ -79,7 +79,7 @@ def _fetch(gbif: Gbif, species_key: str, folder: Path) -> Iterator[tuple[Path, P
 
 
 def _write_credits(out: Path, kept: dict[Path, Photo]) -> None:
-    earlier = read_table(out / CREDITS, COLUMNS) if (out / CREDITS).exists() else []
+    earlier = read_table(out / CREDITS_FILE, COLUMNS) if (out / CREDITS_FILE).exists() else []
     rows = {row["picture"]: [row[column] for column in COLUMNS] for row in earlier}
     for path, photo in kept.items():
         name, record = path.relative_to(out).as_posix(), f"https://www.gbif.org/occurrence/{photo.occurrence}"
@@ -88,7 +88,7 @@ def _write_credits(out: Path, kept: dict[Path, Photo]) -> None:
         return
     table = io.StringIO()
     write_csv(table, COLUMNS, rows.values())
-    write_durably(out / CREDITS, table.getvalue().encode("utf-8-sig"))
+    write_durably(out / CREDITS_FILE, table.getvalue().encode("utf-8-sig"))
     if not (out / SETTINGS_FILE).exists():
-        credit = f"Observers on GBIF, under CC0, CC BY and CC BY-SA; each is named in the set's {CREDITS}"
+        credit = f"Observers on GBIF, under CC0, CC BY and CC BY-SA; each is named in {CREDITS_FILE}"
         write_durably(out / SETTINGS_FILE, f'credit = "{credit}"\n'.encode())

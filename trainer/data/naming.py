@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from unicodedata import normalize
 
+from edge.errors import UserError
 from trainer.data.labels import ABSENT, NEGATIVE_CLASS, LabelledSet, SpeciesLabel
 
 _NEGATIVE_NAMES = re.compile(r"others?|negatives?|none|background|empty|(no|not|non) .+")
@@ -15,6 +16,13 @@ _DOUBTFUL_NAMES = re.compile(r"|unsure|not sure|unknown|uncertain|unlabell?ed|ig
 def name_key(name: str) -> str:
     """What is left of a name without its letter case and its choice of word separator."""
     return re.sub(r"[\s_-]+", " ", normalize("NFKC", name)).strip(" .").casefold()
+
+
+def find_class(name: str, classes: Sequence[str]) -> int:
+    keys = [name_key(each) for each in classes]
+    if name_key(name) not in keys:
+        raise UserError(f"There is no class {name!r}. Choose from: {', '.join(classes)}.")
+    return keys.index(name_key(name))
 
 
 def is_negative(name: str) -> bool:

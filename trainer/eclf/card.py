@@ -1,15 +1,12 @@
 """What an ECLF model file says about itself."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.errors import UserError
 from edge.modelfile import Card
 from edge.rates import Rate
-from trainer.data.naming import name_key
 from trainer.eclf.leaves import Framing
 
 INPUTS = ("views", "samples", "drawn_features", "drawn_layouts")
@@ -51,13 +48,6 @@ class EclfCard(Card):
     @property
     def features(self) -> int:
         return len(self.class_means[0])
-
-
-def find_class(name: str, classes: Sequence[str]) -> int:
-    keys = [name_key(each) for each in classes]
-    if name_key(name) not in keys:
-        raise UserError(f"There is no class {name!r}. Choose from: {', '.join(classes)}.")
-    return keys.index(name_key(name))
 
 
 def vector_masks(features: int, classes: int, class_specific: bool) -> NDArray[np.float32]:

@@ -21,6 +21,7 @@ from trainer.eclf.parts import Part, Parts, marks
 from trainer.eclf.perceptual import load_perceptual
 from trainer.eclf.presets import Recipe
 from trainer.export.modelfile import write_model
+from trainer.outputs import check_model_name
 from trainer.training import Checkpoint, Schedule, choose_device, train, write_tensors
 
 WEIGHT_DECAY = 0.05
@@ -63,8 +64,7 @@ def fit(parts: Parts, settings: Settings, out: Path, progress: Progress) -> Eclf
     """Write the model to `out`. A fit that was interrupted carries on from its checkpoint."""
     if settings.class_specific and len(parts.classes) != 2:
         raise UserError(f"ECLF-CS takes two classes, not {len(parts.classes)}. Choose two with --class.")
-    if out.suffix.lower() != ".onnx" or out.is_dir():
-        raise UserError(f"--out {out} is not the name of a model file. Give one that ends in .onnx.")
+    check_model_name(out)
     make_folder(out.parent)
     checkpoint = out.with_suffix(".checkpoint")
     trained = _fit_autoencoder(parts, settings, checkpoint, progress)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from edge.files import checksum
 from edge.pictures import Pixels, decode, shrink
+from edge.processor import cores
 from edge.progress import Progress
 from trainer.explain.grabcut import leaf_mask
 
@@ -48,7 +48,7 @@ class Framing(BaseModel):
         self, paths: Sequence[Path], progress: Progress, count: int = DIAGNOSIS_VIEWS, zoom_spread: float = 0
     ) -> Iterator[Cutouts]:
         """Each picture's views, in order, prepared on every core."""
-        with ThreadPoolExecutor(cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             for start in range(0, len(paths), PICTURES_AT_ONCE):
                 some = paths[start : start + PICTURES_AT_ONCE]
                 yield from pool.map(lambda path: self.views(path, count, zoom_spread), some)

@@ -11,9 +11,8 @@ from edge.files import file_checksum
 from edge.progress import Progress, silent
 from trainer.data.fingerprints import fingerprints
 from trainer.data.labels import LabelledPicture, LabelledSet
-from trainer.data.naming import name_key
+from trainer.data.naming import find_class, name_key
 from trainer.data.splits import join_near_duplicates
-from trainer.eclf.card import find_class
 
 HELD_OUT = 30
 LEAST_HELD_OUT_SHARE = 0.1

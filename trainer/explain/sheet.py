@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.errors import UserError
 from edge.files import replacing
 from edge.pictures import decode, encode, shrink
 from edge.progress import Progress, silent
 from edge.tables import write_csv
 from trainer.data.labels import NEGATIVE_CLASS, LabelledPicture, LabelledSet
-from trainer.data.naming import name_key
+from trainer.data.naming import find_class, name_key
 from trainer.data.truth import NEGATIVE, POSITIVE, UNSURE, truth
 from trainer.explain.explainers import Explainer
 from trainer.explain.masks import MaskSources
@@ -52,7 +51,7 @@ class Explained:
 
 def explain_set(job: Job, progress: Progress = silent) -> list[tuple[Explained, Oddity]]:
     """Write an overlay of each picture. The most unusual comes first."""
-    chosen = _place_of(job.shown, job.explainer.classes) if job.shown else None
+    chosen = find_class(job.shown, job.explainer.classes) if job.shown else None
     explained = []
     for picture in job.data.pictures:
         explained.append(_explain(job, picture, chosen))
@@ -127,10 +126,3 @@ def _truth(picture: LabelledPicture, classes: Sequence[str]) -> NDArray[np.int8]
         if own == NEGATIVE_CLASS or own in map(name_key, classes):
             said = dict.fromkeys(map(name_key, classes), NEGATIVE) | {own: POSITIVE}
     return np.array([said.get(name_key(name), UNSURE) for name in classes], np.int8)
-
-
-def _place_of(name: str, classes: Sequence[str]) -> int:
-    keys = [name_key(each) for each in classes]
-    if name_key(name) not in keys:
-        raise UserError(f"The model has no class {name!r}. Give --class one of: {', '.join(classes)}.")
-    return keys.index(name_key(name))

@@ -18,9 +18,7 @@ def write_model(
 ) -> None:
     """A patch model's card gets its self-test here. Other metadata in the graph is kept."""
     if isinstance(card, PatchCard):
-        from edge.scoring.model import (
-            self_test,
-        )  # slow to import for the thermal fit, which has no use for it
+        from edge.scoring.model import self_test  # slow to import, and the thermal fit has no use for it
 
         card = card.model_copy(update={"self_test": self_test(open_session(graph.SerializeToString()), card)})
     kept = {entry.key: entry.value for entry in graph.metadata_props}

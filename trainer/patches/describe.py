@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from edge.scoring.card import PatchCard, Result, Species, TrainingSet
 from edge.scoring.rules import FrameRule, sigmoid
@@ -13,7 +13,7 @@ from trainer.data.labels import VEGETATION_CLASSES, LabelledSet
 from trainer.data.splits import Split
 from trainer.data.truth import NEGATIVE, POSITIVE, Truth
 from trainer.patches.calibration import patch_labels
-from trainer.patches.evaluation.metrics import auc
+from trainer.patches.evaluation.metrics import auc, confusion
 from trainer.patches.network import Architecture
 
 FEW_FRAMES = 30
@@ -87,15 +87,18 @@ def finish_card(card: PatchCard, validation: Validation) -> PatchCard:
     return card.model_copy(update={"results": results, "limits": [*limits, *card.limits]})
 
 
-def _results(species: Species, number: int, validation: Validation) -> Iterator[Result]:
+def frame_results(species: Species, logits: NDArray[np.floating], frame_truth: ArrayLike) -> list[Result]:
+    """What its threshold flags of the validation frames."""
     scale, shift = species.calibration
-    flagged = species.rule.apply(sigmoid(scale * validation.logits[..., number] + shift)) >= species.threshold
-    frames = np.array([truth.frame for truth in validation.truths[number]])
+    counts = confusion(species.rule.apply(sigmoid(scale * logits + shift)), frame_truth, species.threshold)
+    rates = {"frames with it flagged": counts.recall, "empty frames flagged": counts.false_positive_rate}
+    return [Result.of(f"{species.name}, validation: {text}", r) for text, r in rates.items() if r.total]
+
+
+def _results(species: Species, number: int, validation: Validation) -> Iterator[Result]:
+    frames = [truth.frame for truth in validation.truths[number]]
+    yield from frame_results(species, validation.logits[..., number], frames)
     prefix = f"{species.name}, validation"
-    for text, kind in (("frames with it flagged", POSITIVE), ("empty frames flagged", NEGATIVE)):
-        if total := int((frames == kind).sum()):
-            hits = int(flagged[frames == kind].sum())
-            yield Result(name=f"{prefix}: {text}", value=hits / total, hits=hits, total=total)
     for text, logits in (("this file", validation.logits), ("the fp32 network", validation.fp32_logits)):
         yield Result(
             name=f"{prefix}: patch AUC of {text}", value=round(validation.patch_auc(logits, number), 4)

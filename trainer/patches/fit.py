@@ -20,6 +20,7 @@ from trainer.data.splits import Split
 from trainer.data.truth import truth
 from trainer.export.calibrated import with_scores
 from trainer.export.modelfile import write_model
+from trainer.outputs import check_model_name
 from trainer.patches.calibration import calibrate
 from trainer.patches.describe import Validation, draft_card, finish_card
 from trainer.patches.export import Exporter, spread
@@ -61,7 +62,8 @@ class Job:
 
 def fit(job: Job, progress: Progress = silent) -> PatchCard:
     """Write the model and its fp32 weights. Run again after an interruption, it resumes."""
-    _check_output(job.out)
+    check_model_name(job.out)
+    make_folder(job.out.parent)  # before any training is spent
     earlier = open_model(job.start, PatchCard).card if job.start else None
     parts = validation_split(job.sets, job.recipe, earlier, progress)
     torch.manual_seed(job.recipe.seed)
@@ -127,13 +129,6 @@ def _continuing(earlier: PatchNetwork, species: tuple[str, ...], recipe: Recipe)
         weights[key] = torch.stack(rows)
     network.load_state_dict(weights)
     return network
-
-
-def _check_output(out: Path) -> None:
-    """Before any training is spent."""
-    if out.suffix.lower() != ".onnx" or out.is_dir():
-        raise UserError(f"{out} cannot be the model file. Give --out a name that ends in .onnx.")
-    make_folder(out.parent)
 
 
 def _identity(job: Job, seen: Sequence[str]) -> str:

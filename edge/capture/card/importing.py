@@ -164,9 +164,7 @@ class _Ledger:
         if earlier and camera.bearing_deg is None:
             mount = replace(earlier, run=run)
         else:
-            bearing_deg = None if camera.bearing_deg is None else camera.bearing_deg % 360
-            serial = planned.shot.exif.serial or camera.name
-            mount = Mount(run, serial, bearing_deg, 0.0, camera.verge_distance_m, camera.field_of_view_deg)
+            mount = camera.mount(run, planned.shot.exif.serial or camera.name, lag_s=0.0)
         if mount not in self.mount_ids:
             self.mount_ids[mount] = runs.add_mount(self.survey, mount)
             self.mounts[self.mount_ids[mount]] = mount

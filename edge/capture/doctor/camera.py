@@ -9,10 +9,10 @@ from edge import pictures
 from edge.capture.connection import LOW_BATTERY_PERCENT, battery_percent, set_up
 from edge.capture.doctor.check import Check
 from edge.capture.doctor.trial import Trial
-from edge.capture.pairing import is_raw
 from edge.capture.rig import CameraRig, Rig
 from edge.capture.tally import ADVICE
 from edge.devices.camera import Camera
+from edge.pictures import is_raw
 from edge.scoring.quality import BLURRED_BELOW, JUDGED_AT_PX, judge
 
 SMEAR_SHARE = 1 / 300  # of the frame's width: about five of the pixels that a model sees

@@ -9,10 +9,9 @@ import psutil
 
 from edge.capture.daemon import Daemon
 from edge.capture.rig import PageRig
-from edge.errors import UserError
 from edge.web.crew.app import crew_app
 from edge.web.guard import LOOPBACK
-from edge.web.server import Server
+from edge.web.server import Server, server_on
 
 USUAL_PORT = 8360
 EVERY_INTERFACE = "0.0.0.0"
@@ -20,13 +19,7 @@ EVERY_INTERFACE = "0.0.0.0"
 
 def open_page(daemon: Daemon, page: PageRig) -> Server:
     app = crew_app(daemon, page_token() if page.network else None)
-    host = EVERY_INTERFACE if page.network else LOOPBACK
-    if page.port is not None:
-        return Server(app, page.port, host)
-    try:
-        return Server(app, USUAL_PORT, host)
-    except UserError:  # another survey on this computer has it
-        return Server(app, 0, host)
+    return server_on(app, page.port, USUAL_PORT, EVERY_INTERFACE if page.network else LOOPBACK)
 
 
 def page_token() -> str:

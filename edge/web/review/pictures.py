@@ -1,6 +1,5 @@
 """A frame's preview, patches, full picture and heat map, each made when it is asked for."""
 
-import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,6 +14,7 @@ from edge import pictures
 from edge.errors import UserError
 from edge.findings.frames import FrameRef
 from edge.pictures import Pixels
+from edge.processor import cores
 from edge.scoring.grid import patch_box_xyxy
 from edge.scoring.model import PatchModel
 from edge.survey.folder import Survey
@@ -33,7 +33,7 @@ class FramePictures:
 
     def __init__(self, surveys: Sequence[Survey]) -> None:
         self._surveys = surveys
-        decoders = ThreadPoolExecutor(os.cpu_count(), "decode")
+        decoders = ThreadPoolExecutor(cores(), "decode")
         # Futures are kept, so a picture that is asked for twice at once is decoded once.
         self._decoding = lru_cache(PREVIEWS_KEPT)(lambda path: decoders.submit(_decode_reduced, path))
         self._model = lru_cache(2)(PatchModel.load)

@@ -7,7 +7,7 @@ from edge.errors import UserError
 from edge.findings.labels import LabelledFrame, labelled_frames
 from edge.findings.stands import UNIDENTIFIED
 from edge.geo.distance import distance_m, metres_per_degree
-from edge.scoring.grid import GRID
+from edge.scoring.grid import patch_region
 from edge.survey.folder import Survey
 from edge.survey.frames import UNSCORABLE, Frame
 from edge.survey.sequences import frames_before
@@ -57,16 +57,11 @@ def _label(reviewed: LabelledFrame, species: str) -> SpeciesLabel:
     """A reviewer need not box every plant, so the rest of a frame that holds one is unknown."""
     boxes = [Box(box.x0, box.y0, box.x1, box.y1) for box in reviewed.boxes if box.species == species]
     patches = [each for each in reviewed.patches if each.species == species]
-    plants = (*boxes, *(Holding(*_corners(each.patch)) for each in patches if each.present))
+    plants = (*boxes, *(Holding(*patch_region(each.patch)) for each in patches if each.present))
     if species in reviewed.absent and not plants:
         return ABSENT
-    clear = tuple(Box(*_corners(each.patch)) for each in patches if not each.present)
+    clear = tuple(Box(*patch_region(each.patch)) for each in patches if not each.present)
     return SpeciesLabel(plants, clear, complete=False, somewhere=species in reviewed.present and not plants)
-
-
-def _corners(patch: int) -> tuple[float, float, float, float]:
-    row, col = divmod(patch, GRID)
-    return col / GRID, row / GRID, (col + 1) / GRID, (row + 1) / GRID
 
 
 def _groups(reviewed: Sequence[LabelledFrame], folder: Path) -> list[str]:

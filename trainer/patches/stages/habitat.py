@@ -119,6 +119,4 @@ def _results(
         "habitat accuracy, validation": Rate(sum(map(str.__eq__, guesses, names)), len(names)),
         "habitat accuracy of always guessing the commonest": Rate(names.count(commonest), len(names)),
     }
-    return [
-        Result(name=name, value=r.value, hits=r.hits, total=r.total) for name, r in rates.items() if r.total
-    ]
+    return [Result.of(name, rate) for name, rate in rates.items() if rate.total]

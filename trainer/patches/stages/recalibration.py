@@ -9,14 +9,14 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 
 from edge.progress import Progress
-from edge.scoring.card import PatchCard, Result
+from edge.scoring.card import PatchCard
 from edge.scoring.model import PatchModel
-from edge.scoring.rules import logit, sigmoid
+from edge.scoring.rules import logit
 from trainer.data.labels import LabelledPicture
 from trainer.export.calibrated import with_scores
 from trainer.export.modelfile import write_model
 from trainer.patches.calibration import calibrate
-from trainer.patches.evaluation.metrics import confusion
+from trainer.patches.describe import frame_results
 from trainer.patches.evaluation.scoring import ScoredPictures, score_pictures
 
 _DRAFT_SCALE = 0.25  # keeps the scores of large logits off 0 and 1, so that the logits can be had back
@@ -41,12 +41,5 @@ def recalibrated(scored: ScoredPictures, logits: ArrayLike, recall: float) -> Pa
     for n, before in enumerate(card.species):
         kind = calibrate(logits[..., n], scored.truths[n], before.name, recall)
         species.append(kind.model_copy(update={"scientific_name": before.scientific_name}))
-        scale, shift = kind.calibration
-        frames = kind.rule.apply(sigmoid(scale * logits[..., n] + shift))
-        counts = confusion(frames, scored.frame_truth[:, n], kind.threshold)
-        rates = {"frames with it flagged": counts.recall, "empty frames flagged": counts.false_positive_rate}
-        for text, rate in rates.items():
-            if rate.total:
-                name = f"{kind.name}, validation: {text}"
-                results[name] = Result(name=name, value=rate.value, hits=rate.hits, total=rate.total)
+        results |= {r.name: r for r in frame_results(kind, logits[..., n], scored.frame_truth[:, n])}
     return card.model_copy(update={"species": species, "recall": recall, "results": list(results.values())})
