@@ -12,7 +12,7 @@ from benchmarks.frames import Kind, build_jpegs, run, write_card
 from edge.survey.folder import Survey
 from edge.survey.scores import current_model, read_scores
 
-FRAMES = 300
+FRAMES = 500
 
 
 def score(card: Path, name: str, *flags: str) -> tuple[float, np.ndarray]:

@@ -1,6 +1,6 @@
 """The RRR paper's three experiments and a planted shortcut, on PlantVillage leaves.
 
-python -m benchmarks.rrr_leaves LEAVES circles|disease|species|shortcut [--arms plain rrr squared local signed]
+python -m benchmarks.rrr_leaves LEAVES circles|disease|species|shortcut [--arms plain rrr local signed]
 
 `rrr` is the task's own penalty, and the forms by name have the default weight.
 """

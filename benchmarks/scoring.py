@@ -1,6 +1,6 @@
 """`edge survey score`, file to committed row, beside supervision's InferenceSlicer on the same cores.
 
-python -m benchmarks.scoring [KIND ...] [--frames N] [--rounds N] [--memory]
+python -m benchmarks.scoring [KIND ...] [--frames N] [--rounds N] [--cold] [--memory]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -64,32 +65,49 @@ def slicer(model: PatchModel, graph: onnx.ModelProto, kind: Kind, resizing: int)
     return lambda path: tiled(cv2.imread(str(path)))
 
 
-def frames_a_second(job: Callable[[Path], object], paths: list[Path]) -> float:
-    """A frame on each core, after a warm-up."""
-    with ThreadPoolExecutor(cores()) as pool:
+def frames_a_second(job: Callable[[Path], object], paths: list[Path], cold: bool) -> float:
+    """A frame on each core, after a warm-up. A spare thread hides the wait for a disk."""
+    with ThreadPoolExecutor(cores() + cold) as pool:
         list(pool.map(lambda path: job(path) is None, paths[: cores()]))
+        settle(paths, cold)
         start = time.perf_counter()
         list(pool.map(lambda path: job(path) is None, paths))
     return len(paths) / (time.perf_counter() - start)
 
 
-def imported(folder: Path, jpegs: list[bytes], count: int) -> Path:
+def settle(paths: list[Path], cold: bool) -> None:
+    """Put the files in the page cache, or take them out, so that every contender finds them alike."""
+    for path in paths:
+        with path.open("rb") as file:
+            if cold:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            else:
+                file.read()
+
+
+def imported(folder: Path, jpegs: list[bytes], count: int, cold: bool) -> Path:
+    """Unless cold, its frames are links to the peers' few files, since gigabytes may not stay cached."""
     card, survey = folder / "card", folder / f"survey-{count}"
     write_card(card, jpegs, count)
     run("edge", "survey", "import", card, "--dir", survey, "--no-score")
     shutil.rmtree(card)
+    paths = find_pictures(survey)
+    for path, same in zip([] if cold else paths[PEER_FRAMES:], cycle(paths[:PEER_FRAMES])):
+        path.unlink()
+        path.hardlink_to(same)
     return survey
 
 
-def score_afresh(survey: Path) -> Cost:
+def score_afresh(survey: Path, cold: bool) -> Cost:
     """On a copy, which shares the survey's pictures."""
     with tempfile.TemporaryDirectory(dir=survey.parent) as copy:
         shutil.copytree(survey / FRAMES, Path(copy, FRAMES), copy_function=os.link)
         shutil.copytree(survey, copy, ignore=shutil.ignore_patterns(FRAMES), dirs_exist_ok=True)
+        settle(find_pictures(survey), cold)
         return run("edge", "survey", "score", copy)
 
 
-def measure(name: str, count: int, rounds: int, memory: bool) -> None:
+def measure(name: str, count: int, rounds: int, cold: bool, memory: bool) -> None:
     kind, model = KINDS[name], PatchModel.load()
     jpegs, int8 = build_jpegs(kind), onnx.load(model.file.path)
     fp32 = Exporter(load_network(model.file.path), model.card, silent).fp32()
@@ -103,13 +121,13 @@ def measure(name: str, count: int, rounds: int, memory: bool) -> None:
     }
     costs, theirs = [], {label: [] for label in others}
     with tempfile.TemporaryDirectory() as folder:
-        survey = imported(Path(folder), jpegs, count)
+        survey = imported(Path(folder), jpegs, count, cold)
         paths = find_pictures(survey)[:PEER_FRAMES]
         for _ in range(rounds):  # in turn, since a shared machine's speed drifts
-            costs.append(score_afresh(survey))
+            costs.append(score_afresh(survey, cold))
             for label, job in others.items():
-                theirs[label].append(frames_a_second(job, paths))
-        few = score_afresh(imported(Path(folder), jpegs, 50)) if memory else None
+                theirs[label].append(frames_a_second(job, paths, cold))
+        few = score_afresh(imported(Path(folder), jpegs, 50, cold), cold) if memory else None
     ours = np.array([count / cost.seconds for cost in costs])
     size_mb, peak_mb = np.mean([len(jpeg) for jpeg in jpegs]) / 1e6, max(cost.peak_mb for cost in costs)
     print(f"{name}, {size_mb:.1f} MB: {count} frames at {np.median(ours):.1f}/s, in {peak_mb:.0f} MB")
@@ -125,11 +143,12 @@ def main() -> None:
     parser.add_argument("kinds", nargs="*", default=["30mp"], help=", ".join(KINDS))
     parser.add_argument("--frames", type=int, default=500)
     parser.add_argument("--rounds", type=int, default=3, help="each ratio is the median of these")
+    parser.add_argument("--cold", action="store_true", help="read every file from the disk")
     parser.add_argument("--memory", action="store_true", help="also score 50 frames, to compare memory")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     for name in arguments.kinds:
-        measure(name, arguments.frames, arguments.rounds, arguments.memory)
+        measure(name, arguments.frames, arguments.rounds, arguments.cold, arguments.memory)
 
 
 if __name__ == "__main__":
