@@ -1,8 +1,6 @@
 """The RRR paper's three experiments and a planted shortcut, on PlantVillage leaves.
 
-python -m benchmarks.rrr_leaves LEAVES circles|disease|species|shortcut [--arms plain rrr local signed]
-
-`rrr` is the task's own penalty, and the forms by name have the default weight.
+python -m benchmarks.rrr_leaves LEAVES circles|disease|species|shortcut [--arms plain squared local signed]
 """
 
 import argparse
@@ -20,18 +18,16 @@ from trainer.data.splits import folds
 from trainer.explain.comparison import Outcome, assess, load_examples
 from trainer.explain.masks import MaskSources
 from trainer.explain.measures import HEADINGS
-from trainer.explain.penalty import Form, Penalty
+from trainer.explain.penalty import Form
 from trainer.explain.summary import mean_and_spread
 from trainer.training import choose_device
 
 MARK_COLOURS = np.array([(255, 0, 0), (0, 0, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255)], np.uint8)
 CIRCLE_OPACITY = 0.25
 BLANK_COLOUR = (114, 114, 114)
-CIRCLE_RIM = 5  # pixels; a translucent circle shows only against the leaf just round it
+CIRCLE_RIM = 14  # pixels; a translucent circle shows only against the leaf round it
 UNSEEN_SEEDS = [0, 3, 4]  # the test folds of the other two were the validation folds that chose the settings
-ARMS = ("clean", "plain", "blanked", "rrr", *Form)
-PENALTIES = {"circles": Penalty(1.5, Form.LOCAL)}
-"""The paper's weight. On the validation folds, swapping all but some faint circles cost accuracy."""
+ARMS = ("clean", "plain", "blanked", *Form)
 
 
 @dataclass(frozen=True)
@@ -126,8 +122,7 @@ def run_arm(name: str, task: Task, arm: str, recipe: Recipe, part: str) -> Outco
         )
         # A leaf without circles has no right place to look.
         test = replace(test, useless=test.useless & (test.labels == 1)[:, None, None])
-    penalties = {form: replace(DEFAULT_PENALTY, form=form) for form in Form}
-    penalty = PENALTIES.get(name, DEFAULT_PENALTY) if arm == "rrr" else penalties.get(arm)
+    penalty = replace(DEFAULT_PENALTY, form=Form(arm)) if arm in list(Form) else None
     network = fit_classifier(blanked(train) if arm == "blanked" else train, task.classes, recipe, penalty)
     if arm == "blanked":
         print(f"  with masks in testing too: {assess(network, blanked(test)).accuracy}")
@@ -160,7 +155,7 @@ def main() -> None:
     started_s = time.monotonic()
     recipe = Recipe(options.backbone, options.size, options.steps, device=choose_device().type)
     task = TASKS[options.task](options.leaves, recipe.size)
-    arms = options.arms or ["clean", "blanked"] * (options.task == "shortcut") + ["plain", "rrr"]
+    arms = options.arms or ["clean", "blanked"] * (options.task == "shortcut") + ["plain", "squared"]
     figures = defaultdict(list)
     for arm in arms:
         for seed in options.seeds:

@@ -37,7 +37,7 @@ class Workers:
     paths_a_task: int = 1
 
     def results(self, paths: Iterable[Path]) -> Iterator[Results]:
-        """In the paths' order, as many at a time as are ready."""
+        """In the paths' order, several at a time, so that a caller which stores them syncs less often."""
         waiting = iter(paths)
         flying: deque[Task] = deque()
         while True:
@@ -45,8 +45,9 @@ class Workers:
                 flying.append(self.submit(some))
             if not flying:
                 return
-            ready = list(flying.popleft().result())
-            while flying and flying[0].done():
+            ready: Results = []
+            left_flying = len(flying) * 2 // 3  # enough to keep the workers busy meanwhile
+            while len(flying) > left_flying or (flying and flying[0].done()):
                 ready += flying.popleft().result()
             yield ready
 
