@@ -29,6 +29,7 @@ class Kind:
 class Cost:
     seconds: float
     peak_mb: float
+    output: str = ""
 
 
 def build_jpegs(kind: Kind) -> list[bytes]:
@@ -61,10 +62,10 @@ def run(program: str, *arguments: object) -> Cost:
     """A whole `edge` or `trainer` command in a new process, start-up included."""
     command = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", program, *map(str, arguments)]
     start = time.perf_counter()
-    ended = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    ended = subprocess.run(command, capture_output=True, text=True)
     if ended.returncode:
         sys.exit(ended.stderr)
-    return Cost(time.perf_counter() - start, int(ended.stderr.split()[-1]) / 1024)
+    return Cost(time.perf_counter() - start, int(ended.stderr.split()[-1]) / 1024, ended.stdout)
 
 
 @contextmanager

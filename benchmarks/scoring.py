@@ -5,6 +5,7 @@ python -m benchmarks.scoring [KIND ...] [--frames N] [--rounds N] [--cold] [--me
 
 import argparse
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -39,6 +40,7 @@ KINDS = {
     "progressive": Kind(6720, 4480, progressive=True),
     "noisy": Kind(6720, 4480, noise=8),
 }
+PEER = "InferenceSlicer, fp32"
 PEER_FRAMES = 24
 
 
@@ -107,13 +109,18 @@ def score_afresh(survey: Path, cold: bool) -> Cost:
         return run("edge", "survey", "score", copy)
 
 
+def ratio(ours: np.ndarray, theirs: list[float]) -> str:
+    low, middle, high = np.percentile(ours / theirs, (0, 50, 100))
+    return f"{middle:.2f}x ({low:.2f} to {high:.2f})"
+
+
 def measure(name: str, count: int, rounds: int, cold: bool, memory: bool) -> None:
     kind, model = KINDS[name], PatchModel.load()
     jpegs, int8 = build_jpegs(kind), onnx.load(model.file.path)
     fp32 = Exporter(load_network(model.file.path), model.card, silent).fp32()
     peer = partial(slicer, model, kind=kind)
     others = {
-        "InferenceSlicer, fp32": peer(fp32, resizing=cv2.INTER_AREA),
+        PEER: peer(fp32, resizing=cv2.INTER_AREA),
         "InferenceSlicer, int8": peer(int8, resizing=cv2.INTER_AREA),
         "InferenceSlicer, fp32, bilinear tiles (skips most pixels)": peer(fp32, resizing=cv2.INTER_LINEAR),
         "cv2.imread alone": lambda path: cv2.imread(str(path)),
@@ -132,8 +139,10 @@ def measure(name: str, count: int, rounds: int, cold: bool, memory: bool) -> Non
     size_mb, peak_mb = np.mean([len(jpeg) for jpeg in jpegs]) / 1e6, max(cost.peak_mb for cost in costs)
     print(f"{name}, {size_mb:.1f} MB: {count} frames at {np.median(ours):.1f}/s, in {peak_mb:.0f} MB")
     for label, speeds in theirs.items():
-        low, middle, high = np.percentile(ours / speeds, (0, 50, 100))
-        print(f"  {middle:.2f}x ({low:.2f} to {high:.2f}) {label}, at {np.median(speeds):.1f}/s", flush=True)
+        print(f"  {ratio(ours, speeds)} {label}, at {np.median(speeds):.1f}/s", flush=True)
+    # The peers' start-up is not counted. The command itself says how long it took without its own.
+    rows_s = np.array([float(re.search(r"frames in ([\d.]+) s", cost.output)[1]) for cost in costs])
+    print(f"  from the first file to the last row, {ratio(count / rows_s, theirs[PEER])} {PEER}")
     if few:
         print(f"  memory at 50 frames: {few.peak_mb:.0f} MB")
 
