@@ -68,7 +68,7 @@ def test_explain_draws_the_class_that_is_asked_for(compared, tmp_path):
     trainer("explain", model, compared[0], "--class", "Yellow", "--out", tmp_path)
     assert all((float(row["score"]) > 0.5) == (row["label"] == "yellow") for row in rows_of(tmp_path))
     result = trainer("explain", model, compared[0], "--class", "red", "--out", tmp_path, ok=False)
-    assert "one of: green, yellow" in result.stderr
+    assert "Choose from: green, yellow" in result.stderr
 
 
 def test_explain_takes_a_patch_model_and_a_folder_without_labels(compared, tmp_path):
