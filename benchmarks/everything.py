@@ -50,9 +50,9 @@ def timed(program: str, name: str, *arguments: object) -> tuple[str, Cost]:
     return f"{program} {name}", run(program, *name.partition(":")[0].split(), *arguments)
 
 
-def asked(name: str, client: httpx.Client, method: str, path: str, **request: object) -> tuple[str, Cost]:
+def asked(name: str, client: httpx.Client, path: str, **query: str | float) -> tuple[str, Cost]:
     start = time.perf_counter()
-    client.request(method, path, **request).raise_for_status()
+    client.get(path, params=query).raise_for_status()
     return name, Cost(time.perf_counter() - start, np.nan)
 
 
@@ -66,8 +66,7 @@ def survey(folder: Path, frames: int) -> Costs:
     with serving(surveyed) as url, httpx.Client(base_url=url, timeout=None) as client:
         (key,) = client.get("api/start").json()["keys"]
         for page in PAGES:
-            query = {"species": KNOTWEED, "threshold": 0.3}
-            yield asked(f"edge review: {page}", client, "GET", f"api/{key}/{page}", params=query)
+            yield asked(f"edge review: {page}", client, f"api/{key}/{page}", species=KNOTWEED, threshold=0.3)
 
 
 def card(folder: Path, pictures: int) -> Costs:
@@ -145,8 +144,8 @@ def spectral(folder: Path, count: int) -> Costs:
         in_background("trainer", "thermal", "explore", manifest) as output,
         httpx.Client(base_url=re.search(r"http\S+", output.readline())[0]) as client,
     ):
-        yield asked("thermal explore: overview", client, "GET", "api/overview")
-        yield asked("thermal explore: pictures", client, "GET", "api/pictures", params={"pair": 0})
+        yield asked("thermal explore: overview", client, "api/overview")
+        yield asked("thermal explore: pictures", client, "api/pictures", pair=0)
 
 
 GROUPS: dict[Callable[[Path, int], Costs], tuple[str, int, int]] = {

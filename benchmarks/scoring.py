@@ -93,10 +93,11 @@ def imported(folder: Path, jpegs: list[bytes], count: int, cold: bool) -> Path:
     write_card(card, jpegs, count)
     run("edge", "survey", "import", card, "--dir", survey, "--no-score")
     shutil.rmtree(card)
-    paths = find_pictures(survey)
-    for path, same in zip([] if cold else paths[PEER_FRAMES:], cycle(paths[:PEER_FRAMES])):
-        path.unlink()
-        path.hardlink_to(same)
+    if not cold:
+        paths = find_pictures(survey)
+        for path, same in zip(paths[PEER_FRAMES:], cycle(paths[:PEER_FRAMES])):
+            path.unlink()
+            path.hardlink_to(same)
     return survey
 
 

@@ -42,7 +42,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Where a run keeps its state. Only a run with the same `job` resumes from it.
+    """Where a run keeps its state. Only a run with the same `job` and network resumes from it.
 
     `job` is any text that changes with the data and the settings.
     """
@@ -61,8 +61,9 @@ class Checkpoint:
         if not self.path.exists():
             return 0
         with safe_open(self.path, "pt") as file:
-            metadata = file.metadata()
-        if metadata["job"] != self.job:
+            metadata, keys = file.metadata(), file.keys()
+        saved = {key.removeprefix("model/") for key in keys if key.startswith("model/")}
+        if metadata["job"] != self.job or saved != model.state_dict().keys():
             return 0
         weights: dict[str, Tensor] = {}
         moments: dict[int, dict[str, Tensor]] = {}

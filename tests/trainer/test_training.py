@@ -59,3 +59,11 @@ def test_a_missing_gpu_is_named(monkeypatch):
     assert choose_device("auto").type == "cpu"
     with pytest.raises(UserError, match="no CUDA"):
         choose_device("cuda")
+
+
+def test_another_networks_checkpoint_is_not_resumed(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "state", "job")
+    before, after = torch.nn.Linear(1, 1), torch.nn.Linear(1, 1, bias=False)
+    checkpoint.write(before, torch.optim.AdamW(before.parameters()), step=7)
+    assert checkpoint.restore(before, torch.optim.AdamW(before.parameters())) == 7
+    assert checkpoint.restore(after, torch.optim.AdamW(after.parameters())) == 0

@@ -16,6 +16,7 @@ from edge.tables import read_table, write_csv
 from trainer.data.formats.table import CREDITS_FILE
 from trainer.data.gbif import Gbif, Photo
 from trainer.data.labels import NEGATIVE_CLASS
+from trainer.data.listing import in_any_case
 from trainer.data.settings import SETTINGS_FILE
 
 RELATIVES = 4
@@ -89,6 +90,6 @@ def _write_credits(out: Path, kept: dict[Path, Photo]) -> None:
     table = io.StringIO()
     write_csv(table, COLUMNS, rows.values())
     write_durably(out / CREDITS_FILE, table.getvalue().encode("utf-8-sig"))
-    if not (out / SETTINGS_FILE).exists():
+    if not in_any_case(out / SETTINGS_FILE).exists():
         credit = f"Observers on GBIF, under CC0, CC BY and CC BY-SA; each is named in {CREDITS_FILE}"
         write_durably(out / SETTINGS_FILE, f'credit = "{credit}"\n'.encode())

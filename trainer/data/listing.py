@@ -67,7 +67,10 @@ def list_set(root: Path) -> Listing:
 
 def in_any_case(path: Path) -> Path:
     """The file of that name, however its letters are cased. The path itself if there is none."""
-    return next((each for each in path.parent.glob("*") if _plain(each.name) == _plain(path.name)), path)
+    if path.exists():
+        return path
+    wanted = _plain(path.name)
+    return next((each for each in path.parent.glob("*") if _plain(each.name) == wanted), path)
 
 
 def _plain(name: str) -> str:

@@ -84,7 +84,7 @@ def _fit_autoencoder(parts: Parts, settings: Settings, checkpoint: Path, progres
     seen = tuple(marks(parts.training.paths + parts.validation.paths, parts.copies_by_looks))
     torch.manual_seed(settings.seed)
     objective = Objective(recipe, bank, perceptual, settings.class_specific).to(device)
-    job = checksum(repr((settings, network, seen, parts.training.labels, [*objective.state_dict()])).encode())
+    job = checksum(repr((settings, network, seen, parts.training.labels)).encode())
     schedule = Schedule(recipe.steps, recipe.learning_rate, WEIGHT_DECAY, seed=settings.seed)
     train(objective, lambda step, _: objective.loss_at(step), schedule, progress, Checkpoint(checkpoint, job))
     return Autoencoder(objective.vae, bank, network, seen)
