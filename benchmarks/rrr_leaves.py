@@ -1,6 +1,6 @@
 """The RRR paper's three experiments and a planted shortcut, on PlantVillage leaves.
 
-python -m benchmarks.rrr_leaves LEAVES circles|disease|species|shortcut [--arms plain squared local signed]
+python -m benchmarks.rrr_leaves LEAVES TASK [--arms plain squared local signed]
 """
 
 import argparse
@@ -12,10 +12,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from trainer.classifier import DEFAULT_PENALTY, Examples, Recipe, fit_classifier
+from trainer.classifier import Examples
 from trainer.data.sets import read_classes
 from trainer.data.splits import folds
 from trainer.explain.comparison import Outcome, assess, load_examples
+from trainer.explain.learning import DEFAULT_PENALTY, Recipe, fit_classifier
 from trainer.explain.masks import MaskSources
 from trainer.explain.measures import HEADINGS
 from trainer.explain.penalty import Form
@@ -25,8 +26,8 @@ from trainer.training import choose_device
 MARK_COLOURS = np.array([(255, 0, 0), (0, 0, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255)], np.uint8)
 CIRCLE_OPACITY = 0.25
 BLANK_COLOUR = (114, 114, 114)
-CIRCLE_RIM = 14  # pixels; a translucent circle shows only against the leaf round it
 UNSEEN_SEEDS = [0, 3, 4]  # the test folds of the other two were the validation folds that chose the settings
+PLANTED = ("shortcut", "marked_circles")
 ARMS = ("clean", "plain", "blanked", *Form)
 
 
@@ -53,8 +54,23 @@ def leaves_task(folder: Path, masks: str, size: int, condition: str | None = Non
 
 
 def circles(leaves: Path, size: int) -> Task:
-    """Each healthy pepper leaf twice, once with translucent circles. Twins share a fold and a mask."""
-    task = leaves_task(leaves / "pepper", "background", size, "healthy")
+    return with_circles(leaves_task(leaves / "pepper", "background", size, "healthy"))
+
+
+def other_circles(leaves: Path, size: int) -> Task:
+    """The same on the other species' leaves, which chose no setting."""
+    task = leaves_task(leaves, "background", size, "healthy")
+    others = task.examples.labels != task.classes.index("pepper")
+    return with_circles(replace(task, fifths=[rows[others[rows]] for rows in task.fifths]))
+
+
+def marked_circles(leaves: Path, size: int) -> Task:
+    """With the planted shortcut, to show that spots do not let one through."""
+    return circles(leaves, size)
+
+
+def with_circles(task: Task) -> Task:
+    """Each leaf twice, once with translucent circles. Twins share a fold and a mask."""
     healthy, count = task.examples, len(task.examples)
     random = np.random.default_rng(0)
     drawn, inside = zip(
@@ -112,14 +128,10 @@ def blanked(examples: Examples) -> Examples:
 
 def run_arm(name: str, task: Task, arm: str, recipe: Recipe, part: str) -> Outcome:
     train, test = task.parts(recipe.seed, part)
-    if name == "shortcut" and arm != "clean":
+    if name in PLANTED and arm != "clean":
         random = np.random.default_rng(recipe.seed)
         train, test = planted(train, train.labels), planted(test, random.choice(test.labels, len(test)))
-    if name == "circles":
-        pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * CIRCLE_RIM + 1,) * 2)
-        train = replace(
-            train, useless=np.array([cv2.erode(m.view(np.uint8), pen) for m in train.useless]) > 0
-        )
+    if "circles" in task.classes:
         # A leaf without circles has no right place to look.
         test = replace(test, useless=test.useless & (test.labels == 1)[:, None, None])
     penalty = replace(DEFAULT_PENALTY, form=Form(arm)) if arm in list(Form) else None
@@ -138,7 +150,7 @@ def print_recovery(accuracies: dict[str, list[float]]) -> None:
             print(f"{arm}: {mean_and_spread(values)}, wins back {recovered:.0%}")
 
 
-TASKS = {task.__name__: task for task in (circles, disease, species, shortcut)}
+TASKS = {task.__name__: task for task in (circles, other_circles, marked_circles, disease, species, shortcut)}
 
 
 def main() -> None:
@@ -155,7 +167,7 @@ def main() -> None:
     started_s = time.monotonic()
     recipe = Recipe(options.backbone, options.size, options.steps, device=choose_device().type)
     task = TASKS[options.task](options.leaves, recipe.size)
-    arms = options.arms or ["clean", "blanked"] * (options.task == "shortcut") + ["plain", "squared"]
+    arms = options.arms or ["clean", "blanked"] * (options.task in PLANTED) + ["plain", "squared"]
     figures = defaultdict(list)
     for arm in arms:
         for seed in options.seeds:

@@ -11,10 +11,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from edge.rates import Rate
-from trainer.classifier import DEFAULT_PENALTY, Recipe, fit_classifier, save_classifier
+from trainer.classifier import save_classifier
 from trainer.data.sets import read_classes
 from trainer.explain.comparison import load_examples
 from trainer.explain.explainers import open_explainer
+from trainer.explain.learning import DEFAULT_PENALTY, Recipe, fit_classifier
 from trainer.explain.masks import MaskSources
 from trainer.explain.sheet import Job, explain_set
 from trainer.training import choose_device

@@ -1,6 +1,5 @@
 """A plain whole-picture classifier: convolutional maps, their mean, and one linear layer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -16,32 +15,15 @@ from torch.nn import functional
 
 from edge.errors import UserError
 from edge.modelfile import CARD_KEY, Card
-from edge.progress import Progress, silent
-from trainer.explain.penalty import Penalty
 from trainer.patches.network import create_backbone
-from trainer.patches.recipe import DEFAULT_BACKBONE
-from trainer.training import Schedule, train, write_tensors
+from trainer.training import write_tensors
 
 SMALL = "small"
 """Five convolutions, as AlexNet has, trained from nothing."""
 SMALL_LAYERS = ((16, 2), (32, 2), (64, 2), (64, 1), (64, 1))  # channels and stride
 BATCH = 16
-LEARNING_RATE = 4e-3
-PRETRAINED_RATE = 0.03  # a published backbone's share of it
 LABEL_SMOOTHING = 0.1
-LARGEST_ZOOM = 1.2
-DEFAULT_PENALTY = Penalty(weight=0.3)
-"""Lighter than a patch model's, whose penalty is a mean over cells that mostly do not change."""
 IMAGENET_MEAN, IMAGENET_DEVIATION = 114.0, 57.6
-
-
-@dataclass(frozen=True)
-class Recipe:
-    backbone: str = DEFAULT_BACKBONE
-    size: int = 128
-    steps: int = 300
-    seed: int = 0
-    device: str = "cpu"
 
 
 @dataclass(frozen=True)
@@ -115,60 +97,8 @@ class _Small(nn.Module):
         return [self.layers(pictures)]
 
 
-def fit_classifier(
-    examples: Examples,
-    classes: Sequence[str],
-    recipe: Recipe,
-    penalty: Penalty | None = None,
-    progress: Progress = silent,
-) -> Classifier:
-    """With or without a penalty, one seed gives the same start, batches and augmentation."""
-    torch.manual_seed(recipe.seed)
-    card = ClassifierCard(backbone=recipe.backbone, size=recipe.size, classes=list(classes))
-    network = Classifier(card, pretrained=True)
-    network.to(recipe.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    chances = 1 / np.bincount(examples.labels)[examples.labels]
-    chances /= chances.sum()
-
-    def step_loss(step: int, random: np.random.Generator) -> Tensor:
-        drawn = examples[random.choice(len(examples), BATCH, p=chances)]
-        pictures, useless = augment(network.batch(drawn.pictures), torch.from_numpy(drawn.useless), random)
-        labels = torch.from_numpy(drawn.labels).to(recipe.device)
-
-        def forward(pictures: Tensor) -> tuple[Tensor, Tensor]:
-            logits = network(pictures)
-            loss = functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
-            return loss, _log_odds(logits, labels)
-
-        return penalty.loss(forward, pictures, useless) if penalty else forward(pictures)[0]
-
-    def rate_of(name: str) -> float:
-        return PRETRAINED_RATE if name.startswith("backbone") and recipe.backbone != SMALL else 1.0
-
-    train(
-        network, step_loss, Schedule(recipe.steps, LEARNING_RATE, seed=recipe.seed), progress, None, rate_of
-    )
-    return network
-
-
-def augment(pictures: Tensor, useless: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """Flip, turn by quarters, zoom and shift each picture, and its mask with it."""
-    count = len(pictures)
-    zoom = random.uniform(1, LARGEST_ZOOM, (count, 1, 1))
-    turns = np.stack([random.permutation(np.eye(2)) for _ in range(count)])
-    linear = turns * random.choice((-1, 1), (count, 2, 1)) / zoom
-    shift = random.uniform(-1, 1, (count, 2, 1)) * (1 - 1 / zoom)
-    planes = torch.cat([pictures, useless.unsqueeze(1).to(pictures)], dim=1)
-    views = torch.from_numpy(np.concatenate([linear, shift], axis=2)).to(pictures)
-    grid = functional.affine_grid(views, list(planes.shape), align_corners=False)
-    moved = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
-    return moved[:, :3].contiguous(memory_format=torch.channels_last), moved[:, 3] > 0.5
-
-
-def _log_odds(logits: Tensor, labels: Tensor) -> Tensor:
-    """Of each picture's own class. Summed over all classes, probabilities have no gradient."""
-    own = labels.unsqueeze(1)
-    return logits.gather(1, own).squeeze(1) - logits.scatter(1, own, -torch.inf).logsumexp(dim=1)
+def label_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    return functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING, reduction="none")
 
 
 def save_classifier(network: Classifier, path: Path) -> None:

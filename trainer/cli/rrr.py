@@ -8,11 +8,12 @@ import typer
 
 from edge.cli.progress import progress_bars
 from edge.errors import UserError
-from trainer.classifier import DEFAULT_PENALTY, SMALL, Recipe
+from trainer.classifier import SMALL
 from trainer.cli.sets import warn_and_describe
 from trainer.data.labels import LabelledSet
 from trainer.data.sets import read_classes
 from trainer.explain.comparison import Experiment, Trial, compare, load_examples, plan_trials, trials_on_test
+from trainer.explain.learning import DEFAULT_PENALTY, Recipe
 from trainer.explain.masks import SOURCES_HELP, MaskSources
 from trainer.explain.penalty import Form, Penalty
 from trainer.explain.summary import as_record, summary_rows, write_comparison

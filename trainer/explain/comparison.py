@@ -13,10 +13,11 @@ from edge.files import file_checksum
 from edge.pictures import Pixels, decode, resize
 from edge.progress import Progress, silent
 from edge.rates import Rate
-from trainer.classifier import BATCH, Classifier, Examples, Recipe, fit_classifier
+from trainer.classifier import BATCH, Classifier, Examples
 from trainer.data.labels import LabelledPicture, LabelledSet
 from trainer.data.splits import folds, split
 from trainer.explain.gradcam import Heat, grad_cam
+from trainer.explain.learning import Recipe, fit_classifier
 from trainer.explain.masks import Mask, MaskSources
 from trainer.explain.measures import Measures, mean_measures, measure
 from trainer.explain.penalty import Penalty

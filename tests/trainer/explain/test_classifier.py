@@ -4,33 +4,33 @@ import torch
 from support.leaves import leaf
 
 from edge.errors import UserError
-from trainer.classifier import (
-    DEFAULT_PENALTY,
-    SMALL,
-    Examples,
-    Recipe,
-    augment,
-    fit_classifier,
-    load_classifier,
-    save_classifier,
-)
+from trainer.classifier import SMALL, Examples, load_classifier, save_classifier
+from trainer.explain.learning import DEFAULT_PENALTY, Recipe, augment, fit_classifier
+from trainer.explain.spots import leave_only_spots
 
 GREENS = (40, 140, 40), (70, 140, 40)
 LABELS = np.arange(64) % 2
 
 
-def marked_leaves(marks, first_seed=0):
+def marked_leaves(marks, first_seed=0, zoom=0):
     """Two greens that are hard to tell apart, on a red or a blue background."""
     pictures, blades = map(
         np.array,
-        zip(*(leaf(first_seed + n, GREENS[label], 24) for n, label in enumerate(LABELS)), strict=True),
+        zip(
+            *(leaf(first_seed + n, GREENS[label], 24 + 2 * zoom) for n, label in enumerate(LABELS)),
+            strict=True,
+        ),
     )
+    pictures, blades = (each[:, zoom : zoom + 24, zoom : zoom + 24] for each in (pictures, blades))
     backgrounds = np.array([(255, 0, 0), (0, 0, 255)], np.uint8)[marks][:, None, None]
     return Examples(np.where(blades[..., None], pictures, backgrounds), LABELS, ~blades)
 
 
-def test_rrr_unlearns_a_shortcut_that_plain_training_takes():
-    train, test = marked_leaves(LABELS), marked_leaves(np.arange(64) // 32, first_seed=100)
+@pytest.mark.parametrize("spots", [True, False])
+def test_rrr_unlearns_a_shortcut_that_plain_training_takes(spots):
+    zoom = 0 if spots else 4
+    train, test = marked_leaves(LABELS, zoom=zoom), marked_leaves(np.arange(64) // 32, 100, zoom)
+    assert leave_only_spots(train) == spots
 
     def accuracy(penalty):
         network = fit_classifier(train, "ab", Recipe(SMALL, size=24, steps=100), penalty)
