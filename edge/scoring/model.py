@@ -44,10 +44,7 @@ class PatchModel:
         return SecondStage.of(self.file)
 
     def frame(self, picture: Path | bytes) -> Pixels:
-        """The upright picture at the size that the model takes."""
-        header = pictures.read_header(picture)
-        size = self.card.frame_size(header.width, header.height)
-        return pictures.resize(pictures.decode(picture, size), size)
+        return read_frame(picture, self.card)
 
     def run(self, frame: Pixels) -> PatchOutputs:
         names = [name for name in STORED_OUTPUTS if self._gives(name)]
@@ -75,6 +72,13 @@ class PatchModel:
                 f"{self.file.path} does not give the scores on its card for the test frame: it is damaged, "
                 "or this processor computes it differently. Copy it again, or export it on this machine."
             )
+
+
+def read_frame(picture: Path | bytes, card: PatchCard) -> Pixels:
+    """The upright picture at the size that the model takes."""
+    header = pictures.read_header(picture)
+    size = card.frame_size(header.width, header.height)
+    return pictures.resize(pictures.decode(picture, size), size)
 
 
 def self_test(session: "InferenceSession", card: PatchCard) -> SelfTest:

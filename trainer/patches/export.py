@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
-from edge import pictures
 from edge.modelfile import open_session
 from edge.progress import Progress
 from edge.scoring.card import PatchCard
 from edge.scoring.grid import PATCHES, cut
+from edge.scoring.model import read_frame
 from trainer.data.labels import LabelledPicture
 from trainer.export.quantise import quantise
 from trainer.export.tracing import to_onnx
@@ -36,9 +36,7 @@ class Exporter:
 
     def patches(self, labelled: Sequence[LabelledPicture], task: str) -> Iterator[NDArray[np.uint8]]:
         for done, picture in enumerate(labelled, start=1):
-            header = pictures.read_header(picture.path)
-            size = self.card.frame_size(header.width, header.height)
-            yield cut(pictures.resize(pictures.decode(picture.path, size), size))
+            yield cut(read_frame(picture.path, self.card))
             self.progress(task, done, len(labelled))
 
     def fp32(self) -> onnx.ModelProto:
