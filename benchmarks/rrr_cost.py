@@ -10,15 +10,13 @@ from functools import partial
 import numpy as np
 import onnx
 import torch
-from torch.nn import functional
 
 from edge.modelfile import open_session, shipped_model
 from edge.scoring.grid import cut
 from edge.scoring.model import DEFAULT_MODEL, STORED_OUTPUTS, PatchModel, self_test_frame
 from trainer.classifier import BATCH, Classifier, ClassifierCard
-from trainer.explain.learning import Recipe
+from trainer.explain.learning import CELL_WEIGHT, Recipe, forward_pass
 from trainer.explain.penalty import Form, Penalty
-from trainer.explain.spots import cell_penalty
 
 
 def compare(works: dict[str, Callable[[], object]], repeats: int) -> None:
@@ -40,17 +38,10 @@ def training_steps() -> dict[str, Callable[[], object]]:
     network = Classifier(card, pretrained=False).to(memory_format=torch.channels_last)
     pictures = 255 * torch.rand(BATCH, card.size, card.size, 3).permute(0, 3, 1, 2)
     useless, labels = pictures[:, 0] > 128, torch.arange(BATCH) % 2
+    forward = forward_pass(network, labels, useless)
 
-    def forward(pictures, spots=False):
-        maps = network.features(pictures)
-        logits = network.head(maps)
-        loss = functional.cross_entropy(logits, labels)
-        if spots:
-            loss = loss + cell_penalty(network, maps, labels, useless, loss)
-        return loss, logits[:, 1] - logits[:, 0]
-
-    def step(penalty: Penalty, spots=False) -> None:
-        penalty.loss(partial(forward, spots=spots), pictures, useless).backward()
+    def step(penalty: Penalty, cell_weight: float = 0.0) -> None:
+        penalty.loss(forward_pass(network, labels, useless, cell_weight), pictures, useless).backward()
 
     def double_backward() -> None:
         inputs = pictures.clone().requires_grad_()
@@ -59,7 +50,7 @@ def training_steps() -> dict[str, Callable[[], object]]:
         (plain + (useless[:, None] * gradient).square().sum()).backward()
 
     steps = {f"{form} step": partial(step, Penalty(form=form)) for form in Form}
-    steps["squared step on spots, swapping"] = partial(step, Penalty(), spots=True)
+    steps["squared step on spots, swapping"] = partial(step, Penalty(), CELL_WEIGHT)
     return {"plain step": lambda: forward(pictures)[0].backward(), **steps, "by autograd": double_backward}
 
 

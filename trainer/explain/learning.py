@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from edge.progress import Progress, silent
 from trainer.classifier import BATCH, SMALL, Classifier, ClassifierCard, Examples, label_losses
-from trainer.explain.penalty import Form, Penalty
+from trainer.explain.penalty import Form, Forward, Penalty
 from trainer.explain.spots import HARMLESS_RELIANCE, cell_penalty, leave_only_spots, reliance
 from trainer.patches.recipe import DEFAULT_BACKBONE
 from trainer.training import Schedule, train
@@ -47,9 +47,9 @@ def fit_classifier(
     network.to(recipe.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     chances = 1 / np.bincount(examples.labels)[examples.labels]
     chances /= chances.sum()
-    spotted = penalty is not None and penalty.form is Form.SQUARED and leave_only_spots(examples)
-    cell_weight = CELL_WEIGHT * penalty.weight if penalty and spotted else 0.0
-    harmless = spotted
+    squared_weight = penalty.weight if penalty and penalty.form is Form.SQUARED else 0.0
+    cell_weight = CELL_WEIGHT * squared_weight if squared_weight and leave_only_spots(examples) else 0.0
+    harmless = cell_weight > 0
 
     def step_loss(step: int, random: np.random.Generator) -> Tensor:
         nonlocal harmless
@@ -58,15 +58,7 @@ def fit_classifier(
         labels = torch.from_numpy(drawn.labels).to(recipe.device)
         if harmless and step % CHECK_EVERY_STEPS == 0:
             harmless = reliance(network, examples, random) < HARMLESS_RELIANCE
-
-        def forward(pictures: Tensor) -> tuple[Tensor, Tensor]:
-            maps = network.features(pictures)
-            logits = network.head(maps)
-            loss = label_losses(logits, labels).mean()
-            if cell_weight:
-                loss = loss + cell_weight * cell_penalty(network, maps, labels, useless, loss)
-            return loss, _log_odds(logits, labels)
-
+        forward = forward_pass(network, labels, useless, cell_weight)
         return penalty.loss(forward, pictures, useless) if penalty and not harmless else forward(pictures)[0]
 
     def rate_of(name: str) -> float:
@@ -76,6 +68,20 @@ def fit_classifier(
         network, step_loss, Schedule(recipe.steps, LEARNING_RATE, seed=recipe.seed), progress, None, rate_of
     )
     return network
+
+
+def forward_pass(network: Classifier, labels: Tensor, useless: Tensor, cell_weight: float = 0.0) -> Forward:
+    """One batch's loss and evidence, for any version of its pictures."""
+
+    def forward(pictures: Tensor) -> tuple[Tensor, Tensor]:
+        maps = network.features(pictures)
+        logits = network.head(maps)
+        loss = label_losses(logits, labels).mean()
+        if cell_weight:
+            loss = loss + cell_weight * cell_penalty(network, maps, labels, useless, loss)
+        return loss, _log_odds(logits, labels)
+
+    return forward
 
 
 def augment(pictures: Tensor, useless: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
