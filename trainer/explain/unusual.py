@@ -11,6 +11,8 @@ from trainer.explain.gradcam import Heat
 
 HOTTEST_SHARE = 0.1
 NOTABLE = 0.5  # standard deviations
+ASTRAY_WEIGHT = 0.25
+"""Heat strays on many a rightly labelled picture, so it counts for less than heat for the wrong class."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def oddities(evidence: Sequence[Evidence], classes: Sequence[str]) -> list[Oddit
     values = np.array([[*each.strength, each.astray] for each in evidence])
     # Too little heat is suspect for a class that is said to be there, too much for one that is not.
     suspect = np.select([truth == POSITIVE, truth == NEGATIVE], [-1, 1])
-    suspect = np.column_stack([suspect, (truth != UNSURE).any(axis=1)])
+    suspect = np.column_stack([suspect, ASTRAY_WEIGHT * (truth != UNSURE).any(axis=1)])
     groups = np.unique(truth, axis=0, return_inverse=True)[1].ravel()
     excess = (suspect * _deviations(values, groups)).clip(min=0)
     return [

@@ -25,6 +25,12 @@ def test_heat_on_useless_pixels_is_unusual_and_a_very_clear_picture_is_not():
     assert (astray.reason, clear.score) == ("heat on useless pixels", 0)
 
 
+def test_a_likely_mislabel_ranks_above_a_clear_picture_whose_heat_strays():
+    extra = [Evidence(DOCK, np.array([0.5, 4.0]), 0.1), Evidence(DOCK, np.array([4.5, 0]), 0.9)]
+    *_, mislabelled, astray = oddities(usual() + extra, ["dock", "balsam"])
+    assert mislabelled.score > astray.score > 0
+
+
 def test_pictures_without_labels_are_never_called_mislabelled():
     unknown = [Evidence(np.array([UNSURE]), np.array([strength]), np.nan) for strength in (0.0, 0.1, 9.0)]
     assert [each.score for each in oddities(unknown, ["dock"])] == [0, 0, 0]
