@@ -34,7 +34,8 @@ TAPE_WIDTH = 6
 TAPE_COLOUR = (255, 0, 255)
 BLANK_COLOUR = (114, 114, 114)
 STEPS = 300
-ARMS = ("clean", "plain", "blanked", *Form)
+ARMS = ("clean", "plain", "blanked", *Form, "tuned")
+"""`tuned` gives the default penalty to the `plain` fit, which has already learnt the tape."""
 
 
 def boxed(picture) -> np.ndarray:
@@ -92,6 +93,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=["clean", "plain", "blanked", "squared"])
     options = parser.parse_args()
+    if "tuned" in options.arms and "plain" not in options.arms:
+        parser.error("tuned starts from plain: give both")
     results = defaultdict(list)
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -99,14 +102,14 @@ def main() -> None:
         sets = plant(training, test, folder, options.masks)
         masks = [str(folder / "tape") if options.masks == "tape" else "boxes"]
         for seed in options.seeds:
-            for arm in options.arms:
-                data = sets.get(arm, sets["plain"])
-                reasons = None if arm in sets else Reasons.named(masks, [data.root], Penalty(form=Form(arm)))
-                recipe = Recipe(steps=STEPS, seed=seed)
-                fit(Job([data], folder / "model.onnx", recipe, choose_device(), reasons=reasons))
+            for arm in sorted(options.arms, key=ARMS.index):
+                data, model = sets.get(arm, sets["plain"]), folder / f"{arm}.onnx"
+                start, form = (folder / "plain.onnx", Form.SQUARED) if arm == "tuned" else (None, arm)
+                reasons = None if arm in sets else Reasons.named(masks, [data.root], Penalty(form=Form(form)))
+                fit(Job([data], model, Recipe(steps=STEPS, seed=seed), choose_device(), start, reasons))
                 # The reference never meets tape, which would lower it and so flatter the recovery.
                 tested = sets["clean test" if arm == "clean" else "test"]
-                accuracy, detail = balanced_accuracy(folder / "model.onnx", tested)
+                accuracy, detail = balanced_accuracy(model, tested)
                 results[arm].append(accuracy)
                 print(f"seed {seed} {arm}: balanced accuracy {accuracy:.1%}; {detail}", flush=True)
     print_recovery(results)
