@@ -1,9 +1,10 @@
 """Tunes the starter model with RRR, and compares that with as many plain steps on unseen pictures.
 
-    python -m benchmarks.rrr_starter build | validate | measure --results DIR [--folds 0 1]
+    python -m benchmarks.rrr_starter measure | build | validate --results DIR [--folds 0 1]
 
-`build` writes models/starter-rrr.onnx from the shipped starter, and `validate` compares the two files.
 `measure` tunes the fits that `benchmarks.starter measure` left in DIR, and tests each on its unseen fold.
+`build` writes models/starter-rrr.onnx from the shipped starter, with those figures on its card.
+`validate` compares the two shipped files.
 """
 
 import argparse
@@ -12,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import onnx
 import torch
 
 from benchmarks import starter
@@ -28,7 +28,6 @@ from trainer.data.splits import folds
 from trainer.explain.gradcam import grad_cam
 from trainer.explain.measures import by_name, mean_measures, measure
 from trainer.explain.penalty import Penalty
-from trainer.export.modelfile import write_model
 from trainer.patches.fit import Job, fit
 from trainer.patches.learning import Reasons
 from trainer.patches.network import load_network, weights_path
@@ -77,28 +76,22 @@ def heat_figures(path: Path, pictures) -> str:
 def compare(fold: int, results: Path, scratch: Path) -> None:
     sets, start = starter.starter_sets(), results / f"default-{fold}.onnx"
     part = folds(all_pictures(sets), starter.FOLDS)[fold]
-    plain = Job(only(sets, part.train), scratch / "plain.onnx", TUNING, choose_device(), start)
-    for job in plain, replace(plain, out=scratch / "rrr.onnx", reasons=reasons(scratch)):
-        fit(job)
-        for name, rate in starter.rates(Outcome.of_model(job.out, part.held_out)).items():
-            print(f"fold {fold}, {job.out.stem}, {name}: {rate}")
-        print(f"fold {fold}, {job.out.stem}: {heat_figures(job.out, part.held_out)}", flush=True)
+    training = only(sets, part.train)
+    for row, why in ("more-steps", None), ("rrr", reasons(scratch)):
+        out = results / f"{row}-{fold}.onnx"
+        fit(Job(training, out, TUNING, choose_device(), start, why))
+        starter.record(Outcome.of_model(out, part.held_out), row, fold, results)
+        print(f"fold {fold}, {row}: {heat_figures(out, part.held_out)}")
+        for name, rate in starter.pooled(row, results).items():
+            print(f"folds so far, {row}, {name}: {rate}", flush=True)
 
 
-def build(scratch: Path) -> None:
+def build(results: Path, scratch: Path) -> None:
     sets, out = starter.starter_sets(), shipped_model("starter-rrr")
     fit(Job(sets, out, TUNING, choose_device(), shipped_model("starter"), reasons(scratch)))
-    starter.describe(out, {})
-    say_unmeasured(out)
+    starter.describe(out, starter.pooled("rrr", results))
     print(heat_figures(out, all_pictures(sets)))
     weights_path(out).unlink()
-
-
-def say_unmeasured(model: Path) -> None:
-    card = PatchModel.load(model).card
-    limits = [limit for limit in card.limits if "unseen figures" not in limit]
-    limits.append("The tuning is measured on the validation pictures alone.")
-    write_model(onnx.load(model), card.model_copy(update={"limits": limits}), model)
 
 
 def validate() -> None:
@@ -121,7 +114,7 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         if options.action == "build":
-            build(Path(scratch))
+            build(options.results, Path(scratch))
         elif options.action == "validate":
             validate()
         else:

@@ -83,6 +83,10 @@ def measure(row: str, fold: int, results: Path) -> None:
         with progress_bars() as progress:
             fit(Job(only(sets, part.train), model, ROWS[row], choose_device()), progress)
         outcome = Outcome.of_model(model, part.held_out)
+    record(outcome, row, fold, results)
+
+
+def record(outcome: Outcome, row: str, fold: int, results: Path) -> None:
     counts = {name: (rate.hits, rate.total) for name, rate in rates(outcome).items()}
     (results / f"{row}-{fold}.json").write_text(json.dumps(counts))
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 from edge.devices.demo.drive import STANDS, true_frames, write_drive
@@ -10,6 +11,8 @@ from edge.scoring.rules import logit
 from trainer.patches.graph import ScoringGraph
 from trainer.patches.network import load_network
 
+STARTERS = ["starter", "starter-rrr"]
+
 
 def test_the_demo_model_flags_the_demo_stands_and_nothing_else(tmp_path):
     model, photos = PatchModel.load(shipped_model("demo")), find_pictures(write_drive(tmp_path).photos)
@@ -20,12 +23,24 @@ def test_the_demo_model_flags_the_demo_stands_and_nothing_else(tmp_path):
         assert set(np.flatnonzero(flagged)) == planted
 
 
-def test_the_starter_credits_its_pictures_and_gives_its_figures_and_limits():
-    card = PatchModel.load().card
+@pytest.mark.parametrize("name", STARTERS)
+def test_the_starter_credits_its_pictures_and_gives_its_figures_and_limits(name):
+    card = PatchModel.load(shipped_model(name)).card
+    assert any("RRR" in note for note in card.tuning) == (name == "starter-rrr")
     assert (card.species_names, card.patch_width, card.patch_height) == (["Japanese knotweed"], 368, 248)
     assert len(card.training) == 3 and all("No licence stated" in each.credit for each in card.training)
     assert any(result.name.startswith("Unseen") and result.total for result in card.results)
     assert any(limit.startswith("Untested") for limit in card.limits)
+
+
+@pytest.mark.parametrize("name", STARTERS)
+@pytest.mark.parametrize("sky", [(255, 255, 255), (200, 200, 200), (130, 170, 230), (0, 0, 0)])
+def test_the_starter_sees_no_plant_in_a_featureless_sky(name, sky):
+    model = PatchModel.load(shipped_model(name))
+    frame = self_test_frame(model.card).copy()
+    frame[: len(frame) // 2] = sky
+    top_row = model.run(frame).scores[:4]
+    assert top_row.max() < model.card.species[0].patch_threshold
 
 
 @torch.no_grad()
